@@ -1,0 +1,49 @@
+"""Small Hugging Face models that answer by pointing at the text."""
+
+from importlib import import_module
+from typing import Any
+
+import _hf_spans_hook
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `import hf_spans` does not cost an import of torch.
+_PUBLIC_NAMES = {
+    "text.spans": ["Span"],
+    "text.words": ["word_spans"],
+    "data.problems": ["DataError"],
+    "data.reading": ["read_table"],
+    "data.writing": ["write_table"],
+    "metrics": ["load_metric"],
+    "training.arguments": ["SpanTrainingArguments"],
+    "training.trainer": ["SpanTrainer"],
+    "tasks.extraction.characters": ["CharacterSpanModel"],
+    "tasks.extraction.configuration": ["CharacterSpanConfig", "SpanExtractionConfig", "TwoStageSpanConfig"],
+    "tasks.extraction.modeling": ["SpanExtractionModel"],
+    "tasks.extraction.pipeline": ["SpanExtractionPipeline"],
+    "tasks.extraction.processing": ["SpanExtractionProcessor"],
+    "tasks.extraction.task": ["AutoModelForSpanExtraction"],
+    "tasks.extraction.two_stage": ["TwoStageSpanModel"],
+    "workflows.evaluation": ["evaluate"],
+    "workflows.loading": ["load_rows"],
+    "workflows.prediction": ["predict"],
+    "workflows.training": ["train"],
+    "cli.options": ["reading_options", "run_command", "training_parser"],
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'hf_spans' has no attribute {name!r}")
+    if _MODULE_OF[name].startswith("tasks."):
+        import_module("hf_spans.registration").register()
+    return getattr(import_module(f"hf_spans.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+_hf_spans_hook.install()

@@ -1,0 +1,28 @@
+"""The `hf-spans` command. Each subcommand is one module here, imported only when it is run."""
+
+import argparse
+from collections.abc import Sequence
+from importlib import import_module
+
+from hf_spans import __version__
+from hf_spans.cli.options import run_command
+
+_COMMANDS = {
+    "train": "train a model on a labelled file",
+    "predict": "add a model's results to a file's rows",
+    "evaluate": "score a model on a labelled file",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        prog="hf-spans",
+        usage="hf-spans COMMAND ...  (hf-spans COMMAND --help lists its flags)",
+        formatter_class=argparse.RawTextHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    summaries = "\n".join(f"{name:10}{summary}" for name, summary in _COMMANDS.items())
+    parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help=summaries)
+    parser.add_argument("flags", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    parsed = parser.parse_args(argv)
+    run_command(lambda: import_module(f"hf_spans.cli.{parsed.command}").main(parsed.flags))

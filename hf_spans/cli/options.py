@@ -1,0 +1,88 @@
+"""Flags and error handling that the commands and the recipes share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+_ROLES = ("text", "query", "answer", "id")
+
+
+def run_command(command: Callable[[], None]) -> None:
+    """Run a program's main function, showing bad input as a message instead of a traceback."""
+    try:
+        command()
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def hide_loading_bars() -> None:
+    from transformers import logging
+
+    logging.disable_progress_bar()
+
+
+def _reading_flags() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    for role in _ROLES:
+        parser.add_argument(f"--{role}_column", metavar="NAME", help=f"the {role} column, if it has no usual name")
+    parser.add_argument("--encoding", help="for text files that are not UTF-8 or UTF-16, such as cp1252 or gbk")
+    parser.add_argument("--skip_bad_rows", action="store_true", help="report bad rows and go on without them")
+    return parser
+
+
+def reading_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The parsed flags that concern reading, as keywords for `load_rows`."""
+    columns = {role: column for role in _ROLES if (column := getattr(flags, f"{role}_column"))}
+    return {"columns": columns, "encoding": flags.encoding, "skip_bad_rows": flags.skip_bad_rows}
+
+
+def training_parser(description: str | None, usage: str) -> Any:
+    """Our flags and those of TrainingArguments. `parse_args_into_dataclasses()` gives the arguments, then the rest."""
+    from transformers import HfArgumentParser
+
+    from hf_spans.training.arguments import SpanTrainingArguments
+
+    hide_loading_bars()
+    ours = argparse.ArgumentParser(add_help=False)
+    ours.add_argument("--data", metavar="FILE", help="labelled rows to train on")
+    ours.add_argument("--eval_data", metavar="FILE", help="labelled rows to score the finished model on")
+    ours.add_argument("--test_data", metavar="FILE", help="rows to answer once training has finished")
+    ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id or folder; several take the folds in turn")
+    ours.add_argument("--folds", type=int, metavar="K", help="1 trains one model; more cross-validate and add stage 2")
+    ours.add_argument("--overwrite_output_dir", action="store_true", help="replace another run in --output_dir")
+    return HfArgumentParser(
+        SpanTrainingArguments,
+        description=description,
+        usage=usage,
+        parents=[ours, _reading_flags()],
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def model_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+    """The flags of a command that runs a saved model over a file."""
+    parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=[_reading_flags()])
+    parser.add_argument("model", metavar="MODEL", help="a folder or a Hub id")
+    parser.add_argument("data", metavar="FILE")
+    parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], help="by default, the model's own")
+    parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
+    parser.add_argument("--max_length", type=int, help="tokens in a window")
+    parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
+    return parser
+
+
+def pipeline_from_flags(flags: argparse.Namespace) -> Any:
+    from hf_spans.workflows.loading import load_pipeline
+
+    hide_loading_bars()
+    names = ("device", "dtype", "batch_size", "max_length", "stride", "align_to_words")
+    return load_pipeline(flags.model, **given(flags, *names))
+
+
+def given(flags: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of the named flags that the user set."""
+    return {name: value for name in names if (value := getattr(flags, name, None)) is not None}

@@ -1,0 +1,22 @@
+"""Write a file's rows with a model's results beside them."""
+
+import sys
+from collections.abc import Sequence
+
+from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options
+
+
+def _true_or_false(word: str) -> bool:
+    return bool(["false", "true"].index(word.lower()))
+
+
+def main(argv: Sequence[str]) -> None:
+    parser = model_parser("predict", __doc__)
+    parser.add_argument("--output", required=True, metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file")
+    parser.add_argument("--align_to_words", type=_true_or_false, metavar="true|false", help="false gives the exact cut")
+    flags = parser.parse_args(argv)
+
+    from hf_spans import predict
+
+    frame = predict(pipeline_from_flags(flags), flags.data, flags.output, **reading_options(flags))
+    print(f"Wrote {len(frame):,} rows to {flags.output}.", file=sys.stderr)

@@ -1,0 +1,33 @@
+"""Train a model on a labelled file. Run again, it carries on where it stopped."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hf_spans.cli.options import given, reading_options, training_parser
+from hf_spans.core.registry import TASK_PACKAGES
+
+
+def main(argv: Sequence[str]) -> None:
+    parser = training_parser(__doc__, "hf-spans train TASK --data FILE --output_dir FOLDER [flags]")
+    parser.prog = "hf-spans train"
+    parser.add_argument("task", choices=TASK_PACKAGES)
+    parser.add_argument("--labels", nargs="+", help="the allowed sentiments or queries; by default, those in --data")
+    parser.add_argument("--lowercase", action="store_true", default=None, help="show the encoder lower-cased text")
+    parser.add_argument("--max_length", type=int, help="tokens in a window")
+    parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
+    parser.set_defaults(output_dir="")
+    args, flags = parser.parse_args_into_dataclasses(list(argv))
+    if not (flags.data and args.output_dir):
+        parser.error("--data and --output_dir are required")
+
+    from hf_spans import load_rows, predict, train
+
+    reading = reading_options(flags)
+    rows = load_rows(flags.task, flags.data, labels=flags.labels, **reading)
+    eval_rows = flags.eval_data and load_rows(flags.task, flags.eval_data, "evaluate", like=rows, **reading)
+    if flags.test_data:  # Its faults should show before the training, not after.
+        load_rows(flags.task, flags.test_data, "predict", like=rows, **reading)
+    options = given(flags, "encoder", "folds", "overwrite_output_dir", "lowercase", "max_length", "stride")
+    trained = train(flags.task, rows, args, eval_data=eval_rows, **options)
+    if flags.test_data and args.should_save:
+        predict(trained.pipeline, flags.test_data, Path(args.output_dir, "predictions.csv"), **reading)

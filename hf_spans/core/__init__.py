@@ -1,0 +1,1 @@
+"""What all tasks share: the registry, and the base config, model, processor and pipeline."""

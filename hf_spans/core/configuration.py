@@ -1,0 +1,69 @@
+"""Settings that are saved with every model."""
+
+from dataclasses import field
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from hf_spans.core.internals import attention_of
+from hf_spans.core.registry import untrained_message
+
+FORMAT_VERSION = 1
+
+
+class SpansConfig(PreTrainedConfig):
+    """
+    Args:
+        columns: The column that held each role in training, such as `{"query": "sentiment"}`.
+        labels: The values that the task's label role may take. Empty for free text.
+        format_version: The layout of the saved folder.
+    """
+
+    has_no_defaults_at_init = True
+
+    columns: dict[str, str] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if kwargs.get("model_type", self.model_type) != self.model_type:
+            raise ValueError(
+                f"This checkpoint is a {kwargs['model_type']} model, not {self.model_type}. "
+                + untrained_message("ENCODER")
+            )
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This model was saved in format {self.format_version}, and this hf_spans reads up to "
+                f"{FORMAT_VERSION}. Upgrade hf_spans."
+            )
+        super().__post_init__(**kwargs)
+
+
+class EncoderHeadConfig(SpansConfig):
+    """
+    Args:
+        encoder_config: The config of any encoder that gives `last_hidden_state`.
+        max_length: Tokens in a window, with the query and special tokens.
+        stride: Tokens that neighbouring windows share.
+        lowercase: Whether the encoder reads the text in lower case. Answers keep their case.
+        token_types: Whether the encoder takes `token_type_ids`.
+    """
+
+    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+
+    encoder_config: Any = None
+    max_length: int = 384
+    stride: int = 128
+    lowercase: bool = False
+    token_types: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if isinstance(self.encoder_config, dict):
+            self.encoder_config = AutoConfig.for_model(**self.encoder_config)
+        if self.encoder_config is not None:
+            # Left unset, the base class would reset the encoder's attention.
+            kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
+        super().__post_init__(**kwargs)
+
+    def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:
+        return self.encoder_config or self

@@ -1,0 +1,108 @@
+"""The base of every model, and of those that put a head on an encoder."""
+
+import inspect
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import torch
+import transformers
+from torch import Tensor
+from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer, PreTrainedModel
+
+from hf_spans.core.configuration import EncoderHeadConfig
+
+logger = logging.getLogger(__name__)
+
+
+class SpansPreTrainedModel(PreTrainedModel):
+    # The encoder decides which kinds of attention it can run.
+    _supports_sdpa = True
+    _supports_flash_attn = True
+    _supports_flex_attn = True
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        """Load a saved model, refusing one whose weights are not all there."""
+        model, info = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        if missing := sorted(info["missing_keys"]):
+            raise ValueError(f"{name} lacks the weights {', '.join(missing[:3])}, so its answers would be random.")
+        return (model, info) if output_loading_info else model
+
+    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+        # The Trainer resumes by parameter name, so an encoder's weights must not get their legacy names back.
+        super().save_pretrained(save_directory, **{"save_original_format": False, **kwargs})
+
+    def processor(self, tokenizer: Any) -> Any:
+        """What turns rows into this model's inputs."""
+        raise NotImplementedError
+
+
+class EncoderHeadModel(SpansPreTrainedModel):
+    """Any encoder under a task's head. Start one with `from_encoder`; reload it with `from_pretrained`."""
+
+    base_model_prefix = "encoder"
+    supports_gradient_checkpointing = True
+
+    def __init__(self, config: EncoderHeadConfig, encoder: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        if encoder is None:
+            auto_class, options = _encoder_class(config.encoder_config)
+            encoder = auto_class.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
+        self.encoder = encoder
+
+    @classmethod
+    def from_encoder(cls, name: str, **settings: Any) -> Self:
+        """A new head on the pretrained encoder `name`, a Hub id or a folder. `settings` go to the config."""
+        encoder_config = AutoConfig.from_pretrained(name)
+        if isinstance(encoder_config, EncoderHeadConfig):
+            encoder = AutoModel.from_pretrained(name, dtype=torch.float32).encoder
+        else:
+            auto_class, options = _encoder_class(encoder_config)
+            with _quiet():  # The report would list each weight of the checkpoint's own head.
+                encoder, info = auto_class.from_pretrained(
+                    name, dtype=torch.float32, output_loading_info=True, **options
+                )
+            if info["missing_keys"]:
+                logger.warning(
+                    f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values."
+                )
+        tokenizer = AutoTokenizer.from_pretrained(name)
+        max_length = settings.setdefault("max_length", min(384, longest_input(encoder.config, tokenizer)))
+        settings.setdefault("stride", max_length // 3)
+        settings.setdefault("token_types", getattr(encoder.config, "type_vocab_size", 0) > 1)
+        model = cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
+        return model.train()
+
+    def encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
+        """A vector for each token, zero at padding: (batch, tokens, hidden)."""
+        extra = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **extra).last_hidden_state
+        return hidden.masked_fill(attention_mask[..., None] == 0, 0)
+
+
+def longest_input(encoder_config: Any, tokenizer: Any) -> int:
+    """The most tokens that an encoder reads at once. RoBERTa keeps two of its positions for itself."""
+    positions = getattr(encoder_config, "max_position_embeddings", None)
+    stated = tokenizer.model_max_length
+    return stated if positions is None or stated <= positions else positions - 2
+
+
+def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:
+    """The Auto class that gives the bare encoder, and the option that leaves out a pooler which nothing would train."""
+    auto_class, mapping = AutoModelForTextEncoding, transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    if type(config) not in mapping:
+        auto_class, mapping = AutoModel, transformers.MODEL_MAPPING
+    has_pooler = "add_pooling_layer" in inspect.signature(mapping[type(config)]).parameters
+    return auto_class, {"add_pooling_layer": False} if has_pooler else {}
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)

@@ -1,0 +1,32 @@
+"""The tasks, by their pipelines' names. A task's package is imported when it is first asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hf_spans.core.task import Task
+
+TASK_PACKAGES = {
+    "span-extraction": "hf_spans.tasks.extraction",
+}
+
+
+def get_task(name: str) -> "Task":
+    if name not in TASK_PACKAGES:
+        raise ValueError(f"There is no task {name!r}. Choose from {', '.join(TASK_PACKAGES)}.")
+    return import_module(f"{TASK_PACKAGES[name]}.task").TASK
+
+
+def task_of(config: Any) -> "Task":
+    """The task that a model with this config was built for."""
+    for task in map(get_task, TASK_PACKAGES):
+        if any(isinstance(config, model.config_class) for model in task.models):
+            return task
+    raise ValueError(untrained_message(config.name_or_path or config.model_type))
+
+
+def untrained_message(name: str, task: str = "TASK") -> str:
+    return (
+        f"{name} has no head trained by hf_spans, so its answers would be random. Train one on it first:\n"
+        f"  hf-spans train {task} --encoder {name} --data FILE --output_dir FOLDER"
+    )

@@ -1,0 +1,1 @@
+"""Files in and out: reading, column roles, row checks, folds, writing."""

@@ -1,0 +1,39 @@
+"""Columns that hold one of a few labels, such as a sentiment."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+_MOST_LABELS = 32
+_RARE = 10  # times less frequent than another label
+
+
+def _plain(label: str) -> str:
+    return label.strip().casefold()
+
+
+def match_label(value: str, labels: Sequence[str]) -> str | None:
+    """The label that `value` spells, whatever its case and outer spaces."""
+    if value in labels:
+        return value
+    return next((label for label in labels if _plain(label) == _plain(value)), None)
+
+
+def infer_labels(values: Iterable[str]) -> list[str]:
+    """The labels of a column, each in its commonest spelling; none if the column is free text.
+
+    Slips are left out, so that their rows get reported: a rare value that occurs once, or that nearly spells a
+    common one.
+    """
+    spellings = Counter(value.strip() for value in values if value.strip())
+    counts = Counter(map(_plain, spellings.elements()))
+    repeated = [times for times in counts.values() if times > 1]
+    if len(repeated) > _MOST_LABELS or sum(repeated) < 0.8 * counts.total():
+        return []
+
+    def is_slip(label: str) -> bool:
+        common = [other for other, times in counts.items() if times >= _RARE * counts[label]]
+        return bool(common) and (counts[label] == 1 or bool(get_close_matches(label, common, cutoff=0.85)))
+
+    commonest_spelling = {_plain(spelling): spelling for spelling, _ in reversed(spellings.most_common())}
+    return sorted(commonest_spelling[label] for label in counts if not is_slip(label))

@@ -1,0 +1,198 @@
+"""The one path from a file to a table. Cells stay as they were typed."""
+
+import csv
+import gzip
+import io
+import json
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hf_spans.data.problems import DataError, list_rows
+
+_DELIMITERS = ",\t;|"
+_RECORDS_TO_SNIFF = 50
+_LONGEST_CELL = 2**31 - 1
+
+
+@dataclass
+class Table:
+    """Cells under their column names. The frame's index is the row's number as its editor shows it."""
+
+    name: str
+    frame: pd.DataFrame
+    blank_rows: int = 0
+
+
+def read_table(source: Any, encoding: str | None = None) -> Table:
+    """Read CSV, TSV, xlsx, JSON, JSON lines or parquet, gzipped or not, or take a DataFrame, Dataset or list of dicts.
+
+    `encoding` is needed only for text files that are neither UTF-8 nor UTF-16.
+    """
+    if isinstance(source, Table):
+        return source
+    if not isinstance(source, str | PathLike):
+        rows = source.to_dict("records") if isinstance(source, pd.DataFrame) else source
+        return _from_dicts("the data", dict(enumerate(rows)))
+    path = Path(source)
+    if not path.is_file():
+        raise DataError(f"{path} is a folder; name a file in it." if path.is_dir() else f"{path} does not exist.")
+    suffix = file_format(path)
+    if suffix not in _READERS:
+        raise DataError(f"{path}: cannot read {suffix or 'unnamed'} files. Save it as one of {', '.join(_READERS)}.")
+    content = path.read_bytes()
+    try:
+        table = _READERS[suffix](str(path), gzip.decompress(content) if _is_gzip(content) else content, encoding)
+    except DataError:
+        raise
+    except (OSError, EOFError, KeyError, ValueError, RecursionError, zlib.error, zipfile.BadZipFile) as error:
+        raise DataError(f"{path} is damaged, or is not a {suffix} file: {error}") from error
+    if table.frame.empty:
+        raise DataError(f"{path} has no rows. It needs a header and at least one row below it.")
+    return table
+
+
+def file_format(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
+
+
+def _is_blank(cell: Any) -> bool:
+    return is_missing(cell) or (isinstance(cell, str) and not cell.strip())
+
+
+def _is_gzip(content: bytes) -> bool:
+    return content.startswith(b"\x1f\x8b")
+
+
+def _decode(name: str, content: bytes, encoding: str | None) -> str:
+    # Only a byte-order mark is trusted: statistical detectors take short UTF-8 files for other encodings.
+    encoding = encoding or json.detect_encoding(content)
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except LookupError as error:
+        raise DataError(f"--encoding {encoding} is not an encoding that Python knows.") from error
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{name}, line {line}: the file's encoding is not {encoding}. Save it as UTF-8, or name its encoding: "
+            "--encoding cp1252 for Western Windows and Excel, --encoding gbk for Chinese."
+        ) from error
+
+
+def _read_delimited(name: str, content: bytes, encoding: str | None) -> Table:
+    text = _decode(name, content, encoding)
+    csv.field_size_limit(_LONGEST_CELL)
+    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text, candidate))
+    records: list[list[str]] = []
+    try:
+        records.extend(_parse(text, delimiter, strict=True))
+    except csv.Error as error:
+        if delimiter != "\t":
+            raise DataError(
+                f'{name}, row {len(records) + 1}: a quote (") is out of place ({error}). '
+                "Put the whole cell in quotes, and double each quote inside it."
+            ) from error
+        # Tab-separated files are also written with no quoting at all.
+        records = list(_parse(text, delimiter, quoting=csv.QUOTE_NONE))
+    return _from_records(name, records)
+
+
+def _parse(text: str, delimiter: str, **dialect: Any) -> Iterable[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, **dialect)
+
+
+def _regularity(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first records the delimiter cuts into as many cells as the header, and that number of cells."""
+    records = list(islice(_parse(text[:1_000_000], delimiter), _RECORDS_TO_SNIFF))
+    header = _find_header(records)
+    if header is None or len(records[header]) < 2:
+        return 0, 0
+    return sum(len(record) == len(records[header]) for record in records), len(records[header])
+
+
+def _find_header(records: Sequence[Sequence[Any]]) -> int | None:
+    """The first row with two names; rows above it are titles. A table of one column starts at its first cell."""
+    filled = [sum(not _is_blank(cell) for cell in record) for record in records[:_RECORDS_TO_SNIFF]]
+    return next((i for needed in (2, 1) for i, cells in enumerate(filled) if cells >= needed), None)
+
+
+def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
+    header_index = _find_header(records)
+    if header_index is None:
+        return Table(name, pd.DataFrame())
+    header = ["" if _is_blank(cell) else str(cell) for cell in records[header_index]]
+    while not header[-1]:
+        header.pop()
+    header = [column or f"Unnamed: {i}" for i, column in enumerate(header)]
+    if repeated := [column for column, times in Counter(header).items() if times > 1]:
+        raise DataError(f"{name}: the header (row {header_index + 1}) has {repeated[0]!r} twice. Rename one of them.")
+    width = len(header)
+    body = dict(enumerate(records[header_index + 1 :], start=header_index + 2))
+    rows = {number: record for number, record in body.items() if not all(map(_is_blank, record))}
+    if too_wide := [number for number, record in rows.items() if not all(map(_is_blank, record[width:]))]:
+        raise DataError(
+            f"{name}, {list_rows(too_wide)}: more cells than the header (row {header_index + 1}) has names. "
+            "Name every column, and put quotes round any cell that holds the separator."
+        )
+    cells = [[*record[:width], *[""] * (width - len(record))] for record in rows.values()]
+    return Table(name, pd.DataFrame(cells, index=list(rows), columns=header, dtype=object), len(body) - len(rows))
+
+
+def _read_xlsx(name: str, content: bytes, encoding: str | None) -> Table:
+    sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    filled = {title: sheet for title, sheet in sheets.items() if not sheet.empty}
+    if len(filled) > 1:
+        raise DataError(f"{name} has several sheets ({', '.join(filled)}). Save the one you mean as a file of its own.")
+    return _from_records(name, [record for sheet in filled.values() for record in sheet.to_numpy().tolist()])
+
+
+def _read_json(name: str, content: bytes, encoding: str | None) -> Table:
+    text = _decode(name, content, encoding)
+    if text.lstrip().startswith("["):
+        return _from_dicts(name, dict(enumerate(json.loads(text), start=1)))
+    rows = {}
+    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+        try:
+            if line.strip():
+                rows[number] = json.loads(line)
+        except json.JSONDecodeError as error:
+            raise DataError(f"{name}, line {number}: not JSON ({error.msg}). Write one object a line.") from error
+    return _from_dicts(name, rows)
+
+
+def _read_parquet(name: str, content: bytes, encoding: str | None) -> Table:
+    import pyarrow.parquet
+
+    return _from_dicts(name, dict(enumerate(pyarrow.parquet.read_table(io.BytesIO(content)).to_pylist(), start=1)))
+
+
+def _from_dicts(name: str, rows: dict[int, Any]) -> Table:
+    if strays := [number for number, row in rows.items() if not isinstance(row, dict)]:
+        raise DataError(f'{name}, {list_rows(strays)}: not an object with named fields, such as {{"text": "..."}}.')
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    cells = [[row.get(column) for column in columns] for row in rows.values()]
+    return Table(name, pd.DataFrame(cells, index=list(rows), columns=columns, dtype=object))
+
+
+_READERS: dict[str, Callable[[str, bytes, str | None], Table]] = {
+    ".csv": _read_delimited,
+    ".tsv": _read_delimited,
+    ".txt": _read_delimited,
+    ".xlsx": _read_xlsx,
+    ".jsonl": _read_json,
+    ".ndjson": _read_json,
+    ".json": _read_json,
+    ".parquet": _read_parquet,
+}

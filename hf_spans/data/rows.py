@@ -1,0 +1,40 @@
+"""A table's rows under the names of their roles, as tasks read them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hf_spans.data.problems import RowProblems
+from hf_spans.data.reading import Table, is_missing
+
+Row = dict[str, Any]
+
+_HALF_EMOJI = re.compile("[\ud800-\udfff]")
+
+
+@dataclass
+class Examples:
+    """Checked rows, each with its roles, its `id` and its `row` number, and what was learned while reading them."""
+
+    name: str
+    rows: list[Row]
+    columns: dict[str, str]
+    labels: list[str]
+    counts: dict[str, int]
+
+
+def encodable(text: str) -> str:
+    """The text at the same length, less the lone surrogates (halves of emoji) that Arrow and tokenizers refuse."""
+    return text if text.isascii() else _HALF_EMOJI.sub("\ufffd", text)
+
+
+def rows_by_role(table: Table, columns: Mapping[str, str], problems: RowProblems) -> list[Row]:
+    """Every row of the table, with each role's cell as a string. Rows with no id take their number."""
+    rows: list[Row] = [{"row": number, "id": str(number)} for number in table.frame.index.tolist()]
+    for role, column in columns.items():
+        for row, cell in zip(rows, table.frame[column].tolist(), strict=True):
+            if isinstance(cell, list | dict | bytes):
+                problems.add(row["row"], f"{column!r} holds {type(cell).__name__} data", "Give it as plain text")
+            row[role] = "" if is_missing(cell) else encodable(str(cell))
+    return rows

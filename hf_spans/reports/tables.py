@@ -1,0 +1,27 @@
+"""Scores as tables in the terminal."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_scores(metrics: dict[str, Any]) -> None:
+    """For each split of metrics.json, a table with a column for each label and a line for each decoding and fold."""
+    for split, summary in reversed(metrics["splits"].items()):
+        labels = list(summary["by_label"])
+        table = Table(title=f"{metrics['metric']}, {split}, {summary['rows']:,} rows", box=box.SIMPLE_HEAD)
+        folds = summary.get("by_fold", {})
+        for heading in ["decoding", *(["fold"] if folds else []), *labels, "all"]:
+            table.add_column(Text(heading), overflow="fold")  # As Text, a label is never read as markup.
+        for decoding in summary["scores"]:
+            for fold, part in [*folds.items(), ("all", summary)]:
+                cells = [part["by_label"].get(label) for label in labels] + [part]
+                scores = [f"{cell['scores'][decoding]:.4f}" if cell else "-" for cell in cells]
+                style = "bold" if part is summary and decoding == metrics["decoding"] else None
+                table.add_row(decoding, *([fold] if folds else []), *scores, style=style)
+            if folds:
+                table.add_section()
+        Console().print(table)

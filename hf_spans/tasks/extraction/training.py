@@ -1,0 +1,63 @@
+"""Training both stages over folds."""
+
+from typing import Any
+
+import numpy as np
+
+from hf_spans.core.pipeline import Decodings
+from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.characters import CharacterSpanModel, alphabet_of, with_boundaries
+from hf_spans.tasks.extraction.configuration import CharacterSpanConfig
+from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
+from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
+from hf_spans.training.arguments import epochs_to_reach
+from hf_spans.training.run import Run
+
+_BATCH_SIZE, _LEARNING_RATE, _EPOCHS = 128, 4e-3, 5
+_FEWEST_STEPS, _MOST_EPOCHS = 100, 40
+
+
+def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
+    """Stage 2 learns from stage 1's out-of-fold probabilities, and from the labels as they were given.
+
+    On its own training rows stage 1 is nearly always right, so a stage 2 trained on those would only learn to copy.
+    """
+    rows = run.examples.rows
+    members = [run.train_member(fold) for fold in range(run.folds)]
+    stage_one = run.out_of_fold("stage 1", rows, members, _boundaries)
+
+    refined = with_boundaries(rows, stage_one)
+    config = CharacterSpanConfig(alphabet=alphabet_of(row["text"] for row in rows), labels=run.examples.labels)
+    characters = [_train_characters(run, fold, config, run.outside(fold, refined)) for fold in range(run.folds)]
+    stage_two = run.out_of_fold("stage 2", refined, characters, _boundaries)
+
+    stage_one_models, tokenizers = zip(*members, strict=True)
+    model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [each for each, _ in characters])
+    decodings = {
+        name: [
+            best_spans(row["text"], boundaries, longest=model.config.longest_answer, **options)[0]
+            for row, boundaries in zip(rows, stage_one if options["align_to_words"] else stage_two, strict=True)
+        ]
+        for name, options in SpanExtractionPipeline.decodings.items()
+    }
+    return model, tokenizers[0], decodings
+
+
+def _boundaries(model: Any, tokenizer: Any, rows: list[Row]) -> list[np.ndarray]:
+    return model.processor(tokenizer).boundaries(model, rows)
+
+
+def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: list[Row]) -> tuple[Any, Any]:
+    batch_size = max(1, _BATCH_SIZE // run.args.world_size)
+    return run.fit(
+        f"stage-2-fold-{fold + 1}",
+        lambda: (CharacterSpanModel(config), None),
+        rows,
+        seed=run.args.seed + fold,
+        per_device_train_batch_size=batch_size,
+        gradient_accumulation_steps=1,
+        gradient_checkpointing=False,
+        learning_rate=_LEARNING_RATE,
+        num_train_epochs=min(max(_EPOCHS, epochs_to_reach(_FEWEST_STEPS, len(rows), _BATCH_SIZE)), _MOST_EPOCHS),
+    )

@@ -1,0 +1,1 @@
+"""Character spans, words and windows. Knows no model."""

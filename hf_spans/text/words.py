@@ -1,0 +1,33 @@
+"""The one definition of a word, and of the smallest piece of text that a span may not cut."""
+
+import regex
+
+# Python's str.strip also removes the four separator controls, which Unicode does not call whitespace.
+_SPACE = r"\s\x1c-\x1f"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+# A grapheme may join a space to the mark before or after it; the space is left out of every span.
+_GRAPHEME = rf"(?![{_SPACE}])(?:\X(?<![{_SPACE}]\p{{Grapheme_Cluster_Break=Extend}}*)|.)"
+_LETTERS = rf"(?:(?=[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]){_GRAPHEME})+"
+_JOINER = r"(?:['’`]|(?<=\d)[.,:](?=\d))"
+
+_GRAPHEMES = regex.compile(_GRAPHEME, regex.V1)
+_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|{_GRAPHEME}", regex.V1)
+# The same words, several times faster, where every character is a grapheme of its own.
+_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|[^{_SPACE}]", regex.ASCII)
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """The offsets of each word.
+
+    A word is a run of letters and digits, with inner apostrophes (`don't`) and number separators (`1.204,50`).
+    Each punctuation mark, emoji, and character of a script written without spaces is a word of its own.
+
+    >>> word_spans("don't go!")
+    [(0, 5), (6, 8), (8, 9)]
+    """
+    return [match.span() for match in (_ASCII_WORDS if text.isascii() else _WORDS).finditer(text)]
+
+
+def grapheme_spans(text: str) -> list[tuple[int, int]]:
+    """The offsets of each character as a reader sees it (a letter with its accents, a whole emoji), spaces aside."""
+    return [match.span() for match in _GRAPHEMES.finditer(text)]

@@ -1,0 +1,1 @@
+"""The Trainer, its arguments and sampler, and resumable runs over folds."""

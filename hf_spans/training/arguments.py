@@ -1,0 +1,68 @@
+"""TrainingArguments with defaults that suit small encoders, and the choices made for the user."""
+
+import copy
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from transformers import TrainingArguments
+
+from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_cores
+
+_CPU_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_GPU_ENCODER = "deepset/roberta-base-squad2"
+_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 2, 150, 20
+
+
+def epochs_to_reach(steps: int, rows: int, batch_size: int) -> int:
+    return math.ceil(steps / math.ceil(rows / batch_size))
+
+
+def _option(default: Any, help_text: str) -> Any:
+    return field(default=default, metadata={"help": help_text})
+
+
+@dataclass
+class SpanTrainingArguments(TrainingArguments):
+    """`TrainingArguments`, where `None` leaves a setting to be fitted to the model, the data and the hardware."""
+
+    learning_rate: float | None = _option(None, "Default: 2e-4 for a small encoder, 3e-5 for a base one, else 1.5e-5.")
+    num_train_epochs: float | None = _option(None, "Default: 2, and up to 20 for a small file.")
+    bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
+    per_device_train_batch_size: int = _option(32, "Windows in a batch, on each device.")
+    warmup_steps: float = _option(0.1, "Steps of warm-up, or their share of all steps.")
+    weight_decay: float = _option(0.01, "AdamW's weight decay.")
+    save_steps: float = _option(250, "Steps between the checkpoints that a rerun carries on from.")
+    save_total_limit: int | None = _option(1, "Checkpoints kept.")
+
+    def __post_init__(self) -> None:
+        self.use_cpu: bool = self.use_cpu or not has_accelerator()  # Without it, CPU processes do not join up.
+        if self.use_cpu:
+            self.dataloader_pin_memory = False
+        if self.bf16 is None:
+            self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
+        super().__post_init__()
+        if self.use_cpu and self.world_size == 1:
+            reclaim_cores()
+
+    @property
+    def default_encoder(self) -> str:
+        return _GPU_ENCODER if self.device.type == "cuda" else _CPU_ENCODER
+
+    def changed(self, **changes: Any) -> Self:
+        # dataclasses.replace would set up the devices and the process group again.
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def fitted(self, hidden_size: int, windows: int) -> Self:
+        """These arguments with the schedule filled in."""
+        changes: dict[str, float] = {}
+        if self.learning_rate is None:
+            changes["learning_rate"] = 2e-4 if hidden_size < 512 else 3e-5 if hidden_size < 1024 else 1.5e-5
+        if self.num_train_epochs is None:
+            batch_size = self.train_batch_size * self.world_size * self.gradient_accumulation_steps
+            changes["num_train_epochs"] = min(
+                max(_EPOCHS, epochs_to_reach(_FEWEST_STEPS, windows, batch_size)), _MOST_EPOCHS
+            )
+        return self.changed(**changes)

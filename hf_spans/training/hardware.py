@@ -1,0 +1,26 @@
+"""What this machine can do."""
+
+import os
+
+import psutil
+import torch
+
+
+def has_accelerator() -> bool:
+    return torch.accelerator.is_available() and os.environ.get("ACCELERATE_USE_CPU", "").lower() != "true"
+
+
+def has_fast_bf16(on_cpu: bool) -> bool:
+    """Whether bf16 runs in hardware. Emulated, it is several times slower than float32."""
+    if on_cpu:
+        capabilities = torch.cpu.get_capabilities()
+        return bool(capabilities.get("amx_bf16") or capabilities.get("avx512_bf16"))
+    return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def reclaim_cores() -> None:
+    """`accelerate launch` gives a process one thread unless it gets `--cpu`, even where the CPU is all there is."""
+    launched_without_flag = os.environ.get("ACCELERATE_USE_CPU", "").lower() == "false"
+    if launched_without_flag and torch.get_num_threads() == 1:
+        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        torch.set_num_threads(min(allowed or 1, psutil.cpu_count(logical=False) or 1))

@@ -1,0 +1,30 @@
+"""What a run shows while it works."""
+
+import sys
+from typing import Any
+
+from transformers import ProgressCallback
+
+
+def say(args: Any, message: str) -> None:
+    """Tell the user, once however many processes there are. Standard output is kept for results."""
+    if args.process_index == 0:
+        print(message, file=sys.stderr, flush=True)
+
+
+class NamedProgress(ProgressCallback):
+    """The Trainer's bar, with the fold's name, and with the loss beside it instead of in lines of its own."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        super().on_train_begin(args, state, control, **kwargs)
+        if self.training_bar is not None:
+            self.training_bar.set_description(self.name)
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:
+        shown = {name: logs[name] for name in ("loss", "train_loss", "eval_score") if name in logs}
+        if self.training_bar is not None and shown:
+            self.training_bar.set_postfix(shown)

@@ -1,0 +1,128 @@
+"""Cross-validation: a model for each fold, each trained once however often the run is started."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from transformers import AutoModel, AutoTokenizer, PrinterCallback, ProgressCallback, set_seed
+
+from hf_spans.core.task import Task
+from hf_spans.data.problems import count
+from hf_spans.data.rows import Examples, Row
+from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.folder import RunFolder, last_whole_checkpoint
+from hf_spans.training.processes import map_rows, wait_for_everyone
+from hf_spans.training.progress import NamedProgress, say
+from hf_spans.training.trainer import SpanTrainer
+
+T = TypeVar("T")
+ModelAndTokenizer = tuple[Any, Any]
+
+
+@dataclass
+class Run:
+    """`fold_of` gives the fold that holds each row out, or None for a row that every model trains on."""
+
+    task: Task
+    examples: Examples
+    folds: int
+    fold_of: Sequence[int | None]
+    encoders: Sequence[str]
+    model_settings: dict[str, Any]
+    prepare: Callable[[list[Row]], list[Row]]
+    args: SpanTrainingArguments
+    folder: RunFolder
+    eval_rows: list[Row]
+    callbacks: Sequence[Any] = ()
+
+    def inside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
+        return [row for row, own in zip(rows, self.fold_of, strict=True) if own == fold]
+
+    def outside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
+        return [row for row, own in zip(rows, self.fold_of, strict=True) if own != fold]
+
+    def train_member(self, fold: int) -> ModelAndTokenizer:
+        """The task's model on this fold's encoder. Several encoders take the folds in turn."""
+        encoder = self.encoders[fold % len(self.encoders)]
+        return self.fit(
+            f"fold-{fold + 1}" if self.folds > 1 else "model",
+            partial(self.task.build, encoder, self.examples, **self.model_settings),
+            self.prepare(self.outside(fold, self.examples.rows)),
+            self.inside(fold, self.examples.rows) or self.eval_rows,
+            seed=self.args.seed + fold,
+        )
+
+    def fit(
+        self,
+        name: str,
+        build: Callable[[], ModelAndTokenizer],
+        rows: list[Row],
+        eval_rows: list[Row] | None = None,
+        **changed_args: Any,
+    ) -> ModelAndTokenizer:
+        """Train what `build` makes, or carry on from its last checkpoint, or load it if it is finished."""
+        finished = self.folder.unfinished / name
+        if finished.exists():
+            say(self.args, f"{name}: finished in an earlier run.")
+        else:
+            working = finished.with_name(f"{name}-training")
+            if not eval_rows:
+                changed_args |= {"eval_strategy": "no", "load_best_model_at_end": False, "metric_for_best_model": None}
+            args = self.args.changed(output_dir=str(working), **changed_args)
+            set_seed(args.seed)
+            model, tokenizer = build()
+            trainer = SpanTrainer(
+                model,
+                args,
+                train_dataset=rows,
+                eval_dataset=eval_rows,
+                processing_class=tokenizer,
+                callbacks=list(self.callbacks),
+            )
+            self._train(name, trainer, len(rows), last_whole_checkpoint(working))
+            if args.should_save:
+                save(model, tokenizer, working / "model")
+                (working / "model").rename(finished)
+                shutil.rmtree(working)
+            wait_for_everyone()
+        # Always from the saved copy, so that a rerun goes on exactly as the first run would have.
+        has_tokenizer = (finished / "tokenizer_config.json").exists()
+        return AutoModel.from_pretrained(finished), AutoTokenizer.from_pretrained(finished) if has_tokenizer else None
+
+    def _train(self, name: str, trainer: SpanTrainer, rows: int, checkpoint: str | None) -> None:
+        args = trainer.args
+        trainer.remove_callback(PrinterCallback)
+        if trainer.pop_callback(ProgressCallback):
+            trainer.add_callback(NamedProgress(name))
+        length = count(args.max_steps, "step") if args.max_steps > 0 else f"{args.num_train_epochs:g} epochs"
+        precision = "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
+        say(
+            args,
+            f"{name}: {count(rows, 'row')}, {length}, learning rate {args.learning_rate:g}, "
+            f"batch {args.train_batch_size * args.world_size}, {precision} on {args.device.type}"
+            + (f", carrying on from step {checkpoint.rpartition('-')[2]}." if checkpoint else "."),
+        )
+        trainer.train(resume_from_checkpoint=checkpoint)
+
+    def out_of_fold(
+        self,
+        title: str,
+        rows: Sequence[Row],
+        models: Sequence[ModelAndTokenizer],
+        predict: Callable[[Any, Any, list[Row]], Sequence[T]],
+    ) -> list[T]:
+        """`predict(model, tokenizer, rows)` for every row, each by the model that did not train on it."""
+        by_fold = {}
+        for fold, (model, tokenizer) in enumerate(models):
+            with_model = partial(predict, model.to(self.args.device), tokenizer)
+            by_fold[fold] = iter(map_rows(with_model, self.inside(fold, rows), f"{title}, fold {fold + 1}", self.args))
+            model.cpu()
+        return [next(by_fold[fold]) for fold in self.fold_of if fold is not None]
+
+
+def save(model: Any, tokenizer: Any, folder: Any) -> None:
+    model.save_pretrained(folder)
+    if tokenizer is not None:
+        tokenizer.save_pretrained(folder)

@@ -1,0 +1,48 @@
+"""Scoring a model on labelled rows."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from hf_spans.core.pipeline import Decodings
+from hf_spans.core.registry import get_task
+from hf_spans.core.task import Task
+from hf_spans.data.rows import Row
+from hf_spans.workflows.loading import load_pipeline, load_rows
+
+
+def evaluate(model: Any, data: Any, **reading: Any) -> dict[str, Any]:
+    """`score` is the task's metric on the pipeline's default answers; `scores` has every decoding, by name.
+
+    `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`.
+    """
+    pipeline = load_pipeline(model)
+    task = get_task(pipeline.task)
+    examples = load_rows(task.name, data, "evaluate", like=pipeline.model.config, **reading)
+    summary = summarise(task, examples.rows, pipeline.decode_all(examples.rows), examples.labels)
+    decoding, score = next(iter(summary["scores"].items()))
+    return {"score": score, "metric": task.metric, "decoding": decoding, **summary, "counts": examples.counts}
+
+
+def summarise(
+    task: Task, rows: Sequence[Row], decodings: Decodings, labels: Sequence[str], folds: Sequence[int] = ()
+) -> dict[str, Any]:
+    """The mean score of each decoding: over all rows, for each label, and for each fold."""
+    by_row = {name: list(map(task.score, rows, results)) for name, results in decodings.items()}
+
+    def over(indices: Sequence[int]) -> dict[str, Any]:
+        scores = {name: fmean(row_scores[i] for i in indices) for name, row_scores in by_row.items()}
+        return {"rows": len(indices), "scores": scores}
+
+    def by_label(indices: Sequence[int]) -> dict[str, Any]:
+        groups = {label: [i for i in indices if rows[i][task.label_role] == label] for label in labels}
+        return over(indices) | {"by_label": {label: over(group) for label, group in groups.items() if group}}
+
+    in_fold = defaultdict(list)
+    for i, fold in enumerate(folds):
+        in_fold[fold].append(i)
+    summary = by_label(range(len(rows)))
+    if len(in_fold) > 1:
+        summary["by_fold"] = {str(fold): by_label(in_fold[fold]) for fold in sorted(in_fold)}
+    return summary

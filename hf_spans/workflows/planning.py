@@ -1,0 +1,106 @@
+"""What a run will do, settled before any training starts."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from transformers import AutoConfig
+
+from hf_spans.core.task import Task
+from hf_spans.data.folds import assign_folds
+from hf_spans.data.problems import DataError, count
+from hf_spans.data.rows import Examples, Row
+from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.folder import RunFolder
+from hf_spans.training.progress import say
+from hf_spans.training.run import Run
+
+_HELD_OUT_PARTS, _FEWEST_TEXTS_TO_HOLD_OUT = 10, 50
+# A run carries on only if these are unchanged. Logging, saving and precision may differ.
+_ARGUMENTS_THAT_SHAPE_WEIGHTS = (
+    *("learning_rate", "num_train_epochs", "max_steps", "warmup_steps", "lr_scheduler_type", "lr_scheduler_kwargs"),
+    *("per_device_train_batch_size", "gradient_accumulation_steps", "world_size", "dataloader_drop_last"),
+    *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
+    *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
+)
+
+
+def plan_run(
+    task: Task,
+    examples: Examples,
+    eval_examples: Examples | None,
+    args: SpanTrainingArguments,
+    encoder: str | Sequence[str] | None,
+    folds: int,
+    prepare: Callable[[list[Row]], list[Row]],
+    model_settings: dict[str, Any],
+    callbacks: Sequence[Any],
+) -> Run:
+    if folds < 1:
+        raise DataError(f"--folds must be 1 or more, not {folds}.")
+    if args.push_to_hub:
+        raise DataError("--push_to_hub would upload the run's working files. Train without it, then upload the model.")
+    for each in filter(None, (examples, eval_examples)):
+        say(args, _describe(each))
+    eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
+    encoders = _choose_encoders(encoder, folds, args)
+    fold_of = _split(task, examples, folds, bool(eval_rows), args)
+    record = {
+        "task": task.name,
+        "data": _digest([examples.rows, prepare(list(examples.rows)), examples.labels, examples.columns]),
+        "encoder": encoders,
+        "folds": folds,
+        "held_out_rows": sum(fold is not None for fold in fold_of),
+        **model_settings,
+        **{name: getattr(args, name) for name in _ARGUMENTS_THAT_SHAPE_WEIGHTS},
+    }
+    folder = RunFolder(args.output_dir, record)
+    return Run(task, examples, folds, fold_of, encoders, model_settings, prepare, args, folder, eval_rows, callbacks)
+
+
+def _describe(examples: Examples) -> str:
+    columns = ", ".join(f"{role} from {column!r}" for role, column in examples.columns.items())
+    counts = "".join(f", {number:,} {what}" for what, number in examples.counts.items() if number)
+    return f"{examples.name}: {count(len(examples.rows), 'row')} used{counts}; {columns}."
+
+
+def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTrainingArguments) -> list[Row]:
+    trained_on = {row["text"] for row in examples.rows}
+    unseen = [row for row in eval_examples.rows if row["text"] not in trained_on]
+    if seen := len(eval_examples.rows) - len(unseen):
+        say(args, f"{eval_examples.name}: {count(seen, 'row')} left out of the score, as the text is also trained on.")
+    return unseen if any(row["text"].strip() for row in unseen) else []
+
+
+def _choose_encoders(encoder: str | Sequence[str] | None, folds: int, args: SpanTrainingArguments) -> list[str]:
+    if not encoder:
+        encoder = args.default_encoder
+        say(args, f"Encoder: {encoder}, the default on {args.device.type}. --encoder picks another.")
+    encoders = list(map(str, encoder)) if isinstance(encoder, list | tuple) else [str(encoder)]
+    if len(encoders) > folds:
+        raise DataError(
+            f"Each fold trains one encoder, so {len(encoders)} encoders need --folds {len(encoders)} or more."
+        )
+    for name in encoders:  # A mistyped name should not wait for its fold.
+        AutoConfig.from_pretrained(name)
+    return encoders
+
+
+def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: SpanTrainingArguments) -> list[int | None]:
+    rows = examples.rows
+    strata = [row[task.label_role] if examples.labels else "" for row in rows]
+    if folds > 1:
+        return list(assign_folds(rows, strata, folds, args.seed))
+    if has_eval:
+        return [None] * len(rows)
+    if len({row["text"] for row in rows}) < _FEWEST_TEXTS_TO_HOLD_OUT:
+        say(args, "Too few rows to hold any out, so there will be no score. --eval_data gives one.")
+        return [None] * len(rows)
+    fold_of = [None if part else 0 for part in assign_folds(rows, strata, _HELD_OUT_PARTS, args.seed)]
+    say(args, f"Holding out {count(fold_of.count(0), 'row')} for the score. With --eval_data, all are trained on.")
+    return fold_of
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()

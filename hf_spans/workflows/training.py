@@ -1,0 +1,162 @@
+"""From a labelled file to a saved, scored model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hf_spans.core.pipeline import Decodings, Result
+from hf_spans.core.registry import get_task
+from hf_spans.data.reading import read_table
+from hf_spans.data.rows import Row
+from hf_spans.data.writing import write_json, write_table
+from hf_spans.hub.cards import write_card
+from hf_spans.registration import register
+from hf_spans.reports.tables import print_scores
+from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.processes import decode_all, wait_for_everyone
+from hf_spans.training.progress import say
+from hf_spans.training.run import Run, save
+from hf_spans.workflows.evaluation import summarise
+from hf_spans.workflows.loading import load_pipeline, load_rows
+from hf_spans.workflows.planning import plan_run
+
+Rule = Callable[[Row, Result], Result]
+_OUT_OF_FOLD = "out_of_fold.jsonl"
+
+
+@dataclass
+class TrainedModel:
+    """What `train` returns: the saved model's pipeline, and the content of metrics.json."""
+
+    pipeline: Any
+    metrics: dict[str, Any]
+    rules: Mapping[str, Rule]
+    args: SpanTrainingArguments
+
+    def decode(self, rows: Sequence[Row]) -> Decodings:
+        """The results for rows from `load_rows`, under the name of each decoding and rule."""
+        return _with_rules(rows, decode_all(self.pipeline, rows, self.args), self.rules)
+
+
+def train(
+    task: str,
+    data: Any,
+    args: SpanTrainingArguments | str | Path,
+    *,
+    eval_data: Any = None,
+    encoder: str | Sequence[str] | None = None,
+    folds: int = 1,
+    prepare: Callable[[list[Row]], list[Row]] = list,
+    rules: Mapping[str, Rule] | None = None,
+    headline: str | None = None,
+    overwrite_output_dir: bool = False,
+    callbacks: Sequence[Any] = (),
+    **model_settings: Any,
+) -> TrainedModel:
+    """Train, save and score a model. Called again, it carries on from its finished folds and last checkpoint.
+
+    Args:
+        data, eval_data: Anything that `load_rows` reads, or its result.
+        args: The training arguments, or just the output folder.
+        encoder: A Hub id or a folder. Several take the folds in turn. By default, one that suits the hardware.
+        folds: 1 trains one model. More cross-validate, and save all the folds' models as one.
+        prepare: Changes a fold's training rows before an encoder sees them, for example to repair labels. Scores
+            and later stages use the rows as given.
+        rules: More decodings to score, by name: each takes a row and its default result, and gives another result.
+        headline: The decoding or rule that metrics.json calls `score`. By default, the pipeline's default.
+        model_settings: Fields of the model's config, such as `lowercase=True`.
+
+    ```python
+    trained = train("span-extraction", "train.csv", "runs/mine", eval_data="valid.csv")
+    trained.pipeline({"text": "the DS version sucks", "query": "negative"})
+    ```
+    """
+    register()
+    if not isinstance(args, SpanTrainingArguments):
+        args = SpanTrainingArguments(output_dir=str(args))
+    examples = load_rows(task, data)
+    eval_examples = None if eval_data is None else load_rows(task, eval_data, "evaluate", like=examples)
+    run = plan_run(get_task(task), examples, eval_examples, args, encoder, folds, prepare, model_settings, callbacks)
+    names = [*run.task.pipeline.decodings, *(rules or {})]
+    if headline is not None and headline not in names:
+        raise ValueError(f"headline={headline!r} is not one of {', '.join(names)}.")
+
+    run.folder.check(overwrite_output_dir)
+    is_finished = run.folder.is_finished() and not overwrite_output_dir
+    wait_for_everyone()
+    if is_finished:
+        say(args, f"{args.output_dir} already holds this run's model; scoring it again.")
+    else:
+        _train_and_save(run)
+
+    trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
+    trained.metrics = _metrics(run, trained, headline or names[0])
+    if args.should_save:
+        write_json(trained.metrics, run.folder.path / "metrics.json")
+        if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
+            _write_card(run, trained.metrics)
+        print_scores(trained.metrics)
+    say(args, f'Saved. Load it with pipeline("{task}", model="{args.output_dir}").')
+    wait_for_everyone()
+    return trained
+
+
+def _train_and_save(run: Run) -> None:
+    if run.args.should_save:
+        run.folder.open()
+    wait_for_everyone()
+    held_out = _held_out(run)
+    if run.folds > 1:
+        model, tokenizer, decodings = run.task.train_on_folds(run)
+    else:
+        model, tokenizer = run.train_member(0)
+        pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
+        decodings = decode_all(pipeline, held_out, run.args)
+    wait_for_everyone()
+    if run.args.should_save:
+        save(model, tokenizer, run.folder.staging)
+        keys = {"id": [row["id"] for row in held_out], "fold": [fold + 1 for fold in run.fold_of if fold is not None]}
+        write_table(pd.DataFrame(keys | decodings), run.folder.staging / _OUT_OF_FOLD)
+        run.folder.finish()
+    wait_for_everyone()
+
+
+def _held_out(run: Run) -> list[Row]:
+    return [row for row, fold in zip(run.examples.rows, run.fold_of, strict=True) if fold is not None]
+
+
+def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, Rule]) -> Decodings:
+    default = next(iter(decodings.values()))
+    return decodings | {name: list(map(rule, rows, default)) for name, rule in rules.items()}
+
+
+def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
+    labels = run.examples.labels
+    splits = {}
+    if run.eval_rows:
+        splits["eval_data"] = summarise(run.task, run.eval_rows, trained.decode(run.eval_rows), labels)
+    if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists():
+        saved = read_table(run.folder.path / _OUT_OF_FOLD).frame
+        decodings = {name: saved[name].tolist() for name in run.task.pipeline.decodings}
+        summary = summarise(run.task, rows, _with_rules(rows, decodings, trained.rules), labels, saved["fold"].tolist())
+        splits["out_of_fold" if run.folds > 1 else "held_out"] = summary
+    scored_on = next(iter(splits), None)
+    return {
+        "score": splits[scored_on]["scores"][headline] if scored_on else None,
+        "metric": run.task.metric,
+        "decoding": headline,
+        "scored_on": scored_on,
+        "splits": splits,
+        "data": {"rows": len(run.examples.rows), **run.examples.counts},
+    }
+
+
+def _write_card(run: Run, metrics: dict[str, Any]) -> None:
+    examples = run.examples
+    example = {role.name: "..." for role in run.task.pipeline.roles} | {"text": run.task.example}
+    if examples.labels and run.task.label_role in example:
+        example[run.task.label_role] = examples.labels[0]
+    write_card(run.folder.path, run.task.name, run.task.hub_tag, run.encoders, run.folds, example, metrics)
