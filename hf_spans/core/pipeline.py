@@ -42,7 +42,8 @@ class SpansPipeline(Pipeline):
         super().__init__(model.eval(), *args, **kwargs)
 
     def __call__(self, inputs: Any = None, **kwargs: Any) -> Any:
-        if inputs is None:
+        if self._columns(tuple(kwargs)):
+            kwargs = kwargs if inputs is None else {"text": inputs, **kwargs}
             inputs = self._rows_from_keywords(kwargs)
         if isinstance(inputs, pd.DataFrame):
             inputs = inputs.to_dict("records")

@@ -40,7 +40,7 @@ def _shares(weights: Tensor) -> Tensor:
 
 
 def _closeness(edges: Tensor, length: int) -> Tensor:
-    """J + J squared, where J is the Jaccard overlap of the answer with the span that has one edge moved to a position."""
+    """J + J squared, for the Jaccard overlap J of the answer with itself once an edge is moved to each position."""
     start, end = edges[:, :1], edges[:, 1:]
     positions = torch.arange(length, device=edges.device)
     moved = torch.cat([end - positions + 1, positions - start + 1], dim=1).clamp(min=0)  # Those spans' lengths.

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from tiny import ROWS, TASK, write_rows
+
+from hf_spans import read_table
+from hf_spans.cli import main
+
+
+def run(*words):
+    main(list(map(str, words)))
+
+
+def test_train_evaluate_and_predict_with_the_users_own_columns(encoder, tmp_path, capsys):
+    rows = [{"body": row["text"], "mood": row["sentiment"], "quote": row["selected_text"]} for row in ROWS]
+    data, model = write_rows(tmp_path / "rows.csv", rows), tmp_path / "model"
+    columns = ["--text_column", "body", "--query_column", "mood", "--answer_column", "quote"]
+    schedule = ["--learning_rate", 1e-2, "--num_train_epochs", 150, "--bf16", "false"]
+    run(
+        "train",
+        TASK,
+        "--data",
+        data,
+        "--test_data",
+        data,
+        "--encoder",
+        encoder,
+        "--output_dir",
+        model,
+        *columns,
+        *schedule,
+    )
+    capsys.readouterr()
+
+    run("evaluate", model, data)
+    report = json.loads(capsys.readouterr().out)
+    assert (report["score"], report["scores"]) == (1, {"whole_words": 1, "exact_cut": 1})
+
+    run("predict", model, data, "--output", tmp_path / "out.jsonl", "--align_to_words", "false")
+    for path in (tmp_path / "out.jsonl", model / "predictions.csv"):
+        frame = read_table(path).frame
+        assert list(frame) == ["body", "mood", "quote", "answer", "start", "end", "score"]
+        assert frame["answer"].tolist() == frame["quote"].tolist()
+
+
+def test_predict_keeps_every_row_and_column(one_stage, tmp_path):
+    rows = [
+        {"text": "nice room, rude host", "sentiment": "negative", "score": "007"},
+        {"text": "", "sentiment": "negative", "score": "NA"},
+        {"text": "so good", "sentiment": "", "score": "=1"},
+        {"text": "=", "sentiment": "positive", "score": ""},
+    ]
+    run("predict", one_stage.args.output_dir, write_rows(tmp_path / "in.csv", rows), "--output", tmp_path / "out.csv")
+    frame = read_table(tmp_path / "out.csv").frame
+    assert frame[list(rows[0])].to_dict("records") == rows
+    assert frame["predicted_answer"].tolist() == ["rude", "", "", "'="]
+
+
+def test_predict_does_not_write_over_its_input(one_stage, tmp_path):
+    data = write_rows(tmp_path / "in.csv")
+    with pytest.raises(SystemExit, match="is the input file"):
+        run("predict", one_stage.args.output_dir, data, "--output", data)
+
+
+def test_bad_rows_stop_the_command_before_it_trains(encoder, tmp_path):
+    bad = write_rows(tmp_path / "test.csv", [ROWS[0] | {"sentiment": "angry"}])
+    flags = ["--data", write_rows(tmp_path / "train.csv"), "--test_data", bad, "--output_dir", tmp_path / "model"]
+    with pytest.raises(SystemExit, match=r"error: .*test.csv has 1 bad row"):
+        run("train", TASK, "--encoder", encoder, *flags)
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("command", ["train", "predict", "evaluate"])
+def test_help(command, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(command, "--help")
+    assert "--skip_bad_rows" in capsys.readouterr().out

@@ -1,0 +1,37 @@
+import os
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"  # Threads only slow models this small.
+
+import pytest
+from hypothesis import settings
+from tiny import KINDS, ROWS, TASK, arguments, make_encoder
+
+import hf_spans
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    return {kind: make_encoder(tmp_path_factory.mktemp(kind), kind) for kind in KINDS}
+
+
+@pytest.fixture(scope="session")
+def encoder(encoders):
+    return encoders["wordpiece"]
+
+
+@pytest.fixture(scope="session")
+def one_stage(encoder, tmp_path_factory):
+    """A model that knows ROWS by heart."""
+    args = arguments(tmp_path_factory.mktemp("one_stage"), num_train_epochs=150)
+    return hf_spans.train(TASK, ROWS, args, encoder=encoder, lowercase=True)
+
+
+@pytest.fixture(scope="session")
+def two_stages(encoders, tmp_path_factory):
+    """Three folds, each with another kind of tokenizer."""
+    args = arguments(tmp_path_factory.mktemp("two_stages"), num_train_epochs=20)
+    return hf_spans.train(TASK, ROWS, args, encoder=list(encoders.values()), folds=3, lowercase=True)

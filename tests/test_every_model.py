@@ -1,0 +1,174 @@
+"""What must hold for every registered model. A new model needs an entry in the `cases` fixture."""
+
+import inspect
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from tiny import ROWS, TASK, arguments, run_python
+from transformers import AutoModel, AutoTokenizer, set_seed
+
+import hf_spans
+from hf_spans.core.registry import TASK_PACKAGES, get_task
+from hf_spans.tasks.extraction.characters import alphabet_of, with_boundaries
+from hf_spans.tasks.extraction.decoding import best_spans
+
+MODELS = [model for name in TASK_PACKAGES for model in get_task(name).models]
+every_model = pytest.mark.parametrize("model_class", MODELS, ids=lambda model: model.__name__)
+
+
+def with_flat_boundaries(rows):
+    return with_boundaries(rows, [np.full((2, len(row["text"])), 1 / len(row["text"])) for row in rows])
+
+
+TRAINING_ROWS = with_flat_boundaries(hf_spans.load_rows(TASK, ROWS).rows)
+
+
+@dataclass
+class Case:
+    model: Any
+    tokenizer: Any
+    parts: list  # The (model, tokenizer) pairs inside it that are trained, each on its own.
+
+
+def trained(model, tokenizer, folder, rows=TRAINING_ROWS):
+    trainer = hf_spans.SpanTrainer(
+        model, arguments(folder, num_train_epochs=150), train_dataset=rows, processing_class=tokenizer
+    )
+    trainer.train()
+    return Case(model.eval(), tokenizer, [(model, tokenizer)])
+
+
+@pytest.fixture(scope="module")
+def cases(encoders, tmp_path_factory):
+    set_seed(0)
+    members = [
+        trained(hf_spans.SpanExtractionModel.from_encoder(name), AutoTokenizer.from_pretrained(name), folder)
+        for name, folder in [(encoders[kind], tmp_path_factory.mktemp("member")) for kind in ("wordpiece", "bpe")]
+    ]
+    config = hf_spans.CharacterSpanConfig(
+        alphabet=alphabet_of(row["text"] for row in ROWS), labels=["negative", "positive"], channels=[16, 32, 32, 64]
+    )
+    characters = trained(hf_spans.CharacterSpanModel(config), None, tmp_path_factory.mktemp("characters"))
+    stage_one = members[0].model.processor(members[0].tokenizer).boundaries(members[0].model, TRAINING_ROWS)
+    refined = with_boundaries(TRAINING_ROWS, stage_one)
+    stage_two = trained(hf_spans.CharacterSpanModel(config), None, tmp_path_factory.mktemp("stage_two"), refined)
+    both = hf_spans.TwoStageSpanModel.from_stages(
+        [case.model for case in members], [case.tokenizer for case in members], [stage_two.model]
+    )
+    parts = [part for case in (*members, stage_two) for part in case.parts]
+    return {type(case.model): case for case in (members[0], characters, Case(both, members[0].tokenizer, parts))}
+
+
+def outputs(model, tokenizer, rows):
+    """A model's best spans for each row. This source also runs in a new process."""
+    if model.config.model_type == "hf_spans_two_stage":
+        pipe = hf_spans.SpanExtractionPipeline(model, tokenizer, device="cpu")
+        return [*zip(pipe(rows), pipe(rows, align_to_words=False), strict=True)]
+    boundaries = model.processor(tokenizer).boundaries(model, rows)
+    return [best_spans(row["text"], each) for row, each in zip(rows, boundaries, strict=True)]
+
+
+def assert_same(found, expected):
+    for these, those in zip(found, expected, strict=True):
+        for this, that in zip(these, those, strict=True):
+            assert this == {**that, "score": pytest.approx(that["score"], abs=1e-5)}
+
+
+@every_model
+def test_overfits_a_few_rows(cases, model_class):
+    case = cases[model_class]
+    found = outputs(case.model, case.tokenizer, TRAINING_ROWS)
+    assert [{span["answer"] for span in spans} for spans in found] == [{row["answer"]} for row in TRAINING_ROWS]
+
+
+@every_model
+def test_every_parameter_gets_a_gradient(cases, model_class):
+    case = cases[model_class]
+    case.model.zero_grad()
+    for part, tokenizer in case.parts:
+        processor = part.processor(tokenizer)
+        columns = processor({name: [row[name] for row in TRAINING_ROWS] for name in TRAINING_ROWS[0]})
+        windows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        part(**processor.collate(windows)).loss.backward()
+    # Attention is blind to a key's bias, so that gradient exists but may be zero.
+    lacking = [
+        name
+        for name, parameter in case.model.named_parameters()
+        if parameter.grad is None or not (parameter.grad.any() or name.endswith("key.bias"))
+    ]
+    assert lacking == []
+
+
+@every_model
+def test_batching_changes_nothing(cases, model_class):
+    case = cases[model_class]
+    rows = with_flat_boundaries(
+        [{"text": text, "query": "negative"} for text in ("bad", "nice room, rude host", "the soup was slow " * 75)]
+    )
+    alone = [outputs(case.model, case.tokenizer, [row])[0] for row in rows]
+    assert_same(outputs(case.model, case.tokenizer, rows), alone)
+
+
+RELOAD = """
+import json, sys
+from pathlib import Path
+from transformers import AutoModel, AutoTokenizer
+folders = [Path(name) for name in sys.argv[2:]]
+models = [AutoModel.from_pretrained(folder) for folder in folders]
+import hf_spans
+from hf_spans.tasks.extraction.decoding import best_spans
+{outputs}
+for folder, model in zip(folders, models):
+    tokenizer = AutoTokenizer.from_pretrained(folder) if (folder / "tokenizer.json").exists() else None
+    (folder / "outputs.json").write_text(json.dumps(outputs(model, tokenizer, json.loads(sys.argv[1]))))
+"""
+
+
+@pytest.fixture(scope="module")
+def saved(cases, tmp_path_factory):
+    folders = {model_class: tmp_path_factory.mktemp("saved") for model_class in cases}
+    for model_class, case in cases.items():
+        case.model.save_pretrained(folders[model_class])
+        if case.tokenizer is not None:
+            case.tokenizer.save_pretrained(folders[model_class])
+    rows = json.dumps(TRAINING_ROWS, default=np.ndarray.tolist)
+    run_python("-c", RELOAD.format(outputs=inspect.getsource(outputs)), rows, *folders.values())
+    return folders
+
+
+@every_model
+def test_reloads_in_a_new_process_to_the_same_outputs(cases, saved, model_class):
+    case = cases[model_class]
+    reloaded = json.loads((saved[model_class] / "outputs.json").read_text())
+    assert_same(reloaded, outputs(case.model, case.tokenizer, TRAINING_ROWS))
+
+
+@every_model
+def test_loads_through_the_tasks_auto_class_in_the_dtype_asked_for(saved, model_class):
+    model = hf_spans.AutoModelForSpanExtraction.from_pretrained(saved[model_class], dtype=torch.bfloat16)
+    assert type(model) is model_class
+    assert {parameter.dtype for parameter in model.parameters()} == {torch.bfloat16}
+
+
+@every_model
+def test_missing_weights_are_refused(cases, model_class, tmp_path):
+    cases[model_class].model.save_pretrained(tmp_path)
+    weights = load_file(tmp_path / "model.safetensors")
+    save_file({name: each for name, each in weights.items() if "head." not in name}, tmp_path / "model.safetensors")
+    with pytest.raises(ValueError, match=r"lacks the weights .*head"):
+        AutoModel.from_pretrained(tmp_path)
+
+
+@every_model
+def test_a_newer_format_is_refused(cases, model_class, tmp_path):
+    cases[model_class].model.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert config["format_version"] == 1
+    (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 2}))
+    with pytest.raises(ValueError, match="Upgrade hf_spans"):
+        AutoModel.from_pretrained(tmp_path)

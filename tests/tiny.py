@@ -1,0 +1,91 @@
+"""Tiny encoders and rows, made on the spot so that no test needs the network."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast, set_seed
+
+from hf_spans import SpanTrainingArguments
+
+ROOT = Path(__file__).parent.parent
+TASK = "span-extraction"
+KINDS = {"wordpiece": "bert", "bpe": "roberta", "sentencepiece": "xlm-roberta"}
+SPECIAL = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "<mask>"]
+
+ROWS = [
+    {"textID": f"{sentiment[:3]}{i}", "text": text, "selected_text": answer, "sentiment": sentiment}
+    for i, (text, good, bad) in enumerate(
+        [
+            ("great soup but awful bread", "great", "awful"),
+            ("the bus was slow and the view was lovely", "lovely", "slow"),
+            ("so  tired  today  but loving it", "loving", "tired"),
+            ("very  good film with a bad end", "very  good", "bad end"),
+            ("I hate rain and I like snow", "like snow", "hate rain"),
+            ("nice room, rude host", "nice", "rude"),
+        ]
+    )
+    for sentiment, answer in [("positive", good), ("negative", bad)]
+]
+
+
+def make_tokenizer(kind):
+    if kind == "wordpiece":
+        backend = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+        backend.normalizer = normalizers.BertNormalizer()
+        backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        trainer = trainers.WordPieceTrainer(vocab_size=300, special_tokens=SPECIAL, show_progress=False)
+    elif kind == "bpe":
+        backend = Tokenizer(models.BPE())
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(
+            vocab_size=500, special_tokens=SPECIAL, initial_alphabet=alphabet, show_progress=False
+        )
+    else:
+        backend = Tokenizer(models.Unigram())
+        backend.normalizer = normalizers.NFKC()
+        backend.pre_tokenizer = pre_tokenizers.Metaspace()
+        trainer = trainers.UnigramTrainer(
+            vocab_size=100, special_tokens=SPECIAL, unk_token="[UNK]", show_progress=False
+        )
+    backend.train_from_iterator([f"{row['sentiment']} {row['text']}" for row in ROWS], trainer)
+    backend.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=[("[CLS]", 0), ("[SEP]", 2)]
+    )
+    names = dict(zip(["cls_token", "pad_token", "sep_token", "unk_token", "mask_token"], SPECIAL, strict=True))
+    return PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=64, **names)
+
+
+def make_encoder(folder, kind, model_type=None, **settings):
+    set_seed(0)
+    tokenizer = make_tokenizer(kind)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    config = AutoConfig.for_model(
+        model_type or KINDS[kind],
+        vocab_size=len(tokenizer),
+        max_position_embeddings=66,
+        pad_token_id=1,
+        **sizes | settings,
+    )
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def arguments(output_dir, **changes):
+    quick = {"num_train_epochs": 2, "learning_rate": 1e-2, "disable_tqdm": True, "bf16": False, "use_cpu": True}
+    return SpanTrainingArguments(output_dir=str(output_dir), **quick | changes)
+
+
+def write_rows(path, rows=ROWS):
+    pd.DataFrame(rows).to_csv(path, index=False)
+    return str(path)
+
+
+def run_python(*words, **options):
+    finished = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, **options)
+    assert finished.returncode == 0, finished.stderr
+    return finished

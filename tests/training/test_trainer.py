@@ -1,0 +1,34 @@
+import pytest
+from datasets import Dataset
+from tiny import ROWS, TASK, arguments
+from transformers import AutoTokenizer, pipeline, set_seed
+
+from hf_spans import SpanExtractionModel, SpanTrainer, SpanTrainingArguments, evaluate
+
+
+@pytest.mark.parametrize("changes", [{}, {"bf16": True}, {"gradient_checkpointing": True}])
+def test_it_trains_on_raw_rows_and_scores_as_the_pipeline_does(encoder, tmp_path, changes):
+    set_seed(0)
+    dataset = Dataset.from_list(ROWS)
+    trainer = SpanTrainer(
+        SpanExtractionModel.from_encoder(encoder),
+        arguments(tmp_path, num_train_epochs=40, eval_strategy="steps", eval_steps=20, **changes),
+        train_dataset=dataset,
+        eval_dataset=dataset,
+        processing_class=AutoTokenizer.from_pretrained(encoder),
+    )
+    before = trainer.evaluate()["eval_score"]
+    trainer.train()
+    trainer.save_model()
+    assert [entry["step"] for entry in trainer.state.log_history if "eval_score" in entry] == [20, 40]
+    assert before < trainer.evaluate()["eval_score"]
+    if "bf16" not in changes:
+        assert trainer.evaluate()["eval_score"] == evaluate(pipeline(TASK, model=tmp_path), dataset)["score"]
+
+
+def test_the_schedule_fits_the_model_and_the_data_unless_it_is_given(tmp_path):
+    args = SpanTrainingArguments(output_dir=str(tmp_path))
+    large, small = args.fitted(hidden_size=768, windows=20_000), args.fitted(hidden_size=384, windows=800)
+    assert (large.learning_rate, large.num_train_epochs) == (3e-5, 2)
+    assert (small.learning_rate, small.num_train_epochs) == (2e-4, 6)
+    assert args.changed(learning_rate=1e-5).fitted(384, 800).learning_rate == 1e-5

@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import pytest
+from tiny import ROWS, TASK, arguments
+from transformers import TrainerCallback
+
+from hf_spans import DataError, read_table, train
+
+MANY = [row | {"textID": f"{row['textID']}-{i}", "text": f"{row['text']} {i}"} for i in range(10) for row in ROWS]
+
+
+class Steps(TrainerCallback):
+    """Counts the run's steps, and stops it as Ctrl-C would."""
+
+    def __init__(self, stop_after=None):
+        self.taken, self.stop_after = 0, stop_after
+
+    def on_step_begin(self, *args, **kwargs):
+        if self.taken == self.stop_after:
+            raise KeyboardInterrupt
+        self.taken += 1
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+def test_a_stopped_run_carries_on_to_the_same_weights(encoder, tmp_path):
+    def run(name, steps):
+        args = arguments(tmp_path / name, max_steps=8, save_steps=2, per_device_train_batch_size=2)
+        train(TASK, ROWS, args, encoder=encoder, folds=2, callbacks=[steps])
+        return steps.taken
+
+    whole = run("whole", Steps())
+    with pytest.raises(KeyboardInterrupt):
+        run("stopped", Steps(stop_after=8 + 5))  # In the second epoch of the second fold.
+    cut_short = tmp_path / "stopped/unfinished-run/fold-2-training/checkpoint-6"
+    cut_short.mkdir()
+    (cut_short / "model.safetensors").write_bytes(b"cut")
+    assert run("stopped", Steps()) == whole - 8 - 4
+    assert weights(tmp_path / "stopped") == weights(tmp_path / "whole")
+    assert run("stopped", Steps()) == 0
+
+
+def test_another_run_is_not_overwritten_unasked(encoder, tmp_path):
+    train(TASK, ROWS, arguments(tmp_path), encoder=encoder)
+    first = weights(tmp_path)
+    with pytest.raises(DataError, match=r"differs in data, learning_rate\..*--overwrite_output_dir"):
+        train(TASK, ROWS[1:], arguments(tmp_path, learning_rate=1e-3), encoder=encoder)
+    with pytest.raises(KeyboardInterrupt):
+        train(TASK, ROWS[1:], arguments(tmp_path), encoder=encoder, overwrite_output_dir=True, callbacks=[Steps(1)])
+    assert weights(tmp_path) == first
+    train(TASK, ROWS[1:], arguments(tmp_path), encoder=encoder)
+    assert weights(tmp_path) != first
+
+
+def test_the_users_own_files_are_not_overwritten(encoder, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(DataError, match=r"already holds README\.md"):
+        train(TASK, ROWS, arguments(tmp_path), encoder=encoder)
+
+
+def test_rows_that_were_trained_on_are_not_scored(encoder, tmp_path):
+    metrics = train(TASK, ROWS, arguments(tmp_path), encoder=encoder, eval_data=ROWS + MANY[:5]).metrics
+    assert (metrics["scored_on"], metrics["splits"]["eval_data"]["rows"]) == ("eval_data", 5)
+
+
+def test_without_eval_data_a_tenth_is_held_out(encoder, tmp_path):
+    metrics = train(TASK, MANY, arguments(tmp_path), encoder=encoder).metrics
+    assert (metrics["scored_on"], metrics["splits"]["held_out"]["rows"]) == ("held_out", 12)
+
+
+def test_the_folder_of_a_cross_validated_run(two_stages):
+    folder = Path(two_stages.args.output_dir)
+    assert {path.suffix for path in folder.rglob("*.*")} == {".json", ".jsonl", ".safetensors", ".md"}
+    assert read_table(folder / "out_of_fold.jsonl").frame["id"].tolist() == [row["textID"] for row in ROWS]
+    summary = json.loads((folder / "metrics.json").read_text())["splits"]["out_of_fold"]
+    assert list(summary["scores"]) == ["whole_words", "exact_cut"]
+    assert {fold: list(part["by_label"]) for fold, part in summary["by_fold"].items()} == {
+        fold: ["negative", "positive"] for fold in "123"
+    }
+
+
+def test_the_card_runs_and_shows_no_rows_or_paths(two_stages, encoder):
+    card = Path(two_stages.args.output_dir, "README.md").read_text()
+    assert not any(private in card for private in [encoder, *(row["text"] for row in ROWS)])
+    snippet = card.split("```python")[1].split("```")[0].replace("FOLDER_OR_HUB_ID", two_stages.args.output_dir)
+    *setup, call = snippet.strip().splitlines()
+    names = {}
+    exec("\n".join(setup), names)
+    assert set(eval(call, names)) == {"answer", "start", "end", "score"}
