@@ -96,7 +96,7 @@ class SpansPipeline(Pipeline):
         config = self.model.config
         given = {"text": given} if isinstance(given, str) else given
         columns = self._columns(tuple(given)) if isinstance(given, Mapping) else {}
-        row = {}
+        row: Row = {}
         for role in self.roles:
             value = given[columns[role.name]] if role.name in columns else None
             if role.name == self.label_role and isinstance(value, int):

@@ -41,7 +41,8 @@ def assign_columns(
 ) -> dict[str, str]:
     """Map each role to a column, or raise an error that names every role left without one. An id is optional."""
     chosen = chosen or {}
-    assigned, missing = {}, []
+    assigned: dict[str, str] = {}
+    missing = []
     for role in (*roles, ID):
         if role.name in chosen:
             column = find_column(columns, Role(chosen[role.name], ()), {})

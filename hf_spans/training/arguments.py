@@ -52,7 +52,7 @@ class SpanTrainingArguments(TrainingArguments):
     def changed(self, **changes: Any) -> Self:
         # dataclasses.replace would set up the devices and the process group again.
         changed = copy.copy(self)
-        vars(changed).update(changes)
+        changed.__dict__.update(changes)
         return changed
 
     def fitted(self, hidden_size: int, windows: int) -> Self:

@@ -50,14 +50,14 @@ class SpanExtractionPipeline(SpansPipeline):
         if isinstance(model, CharacterSpanModel):
             raise ValueError("A character model needs its stage 1. Load the two-stage model that holds both.")
         super().__init__(model, *args, **kwargs)
+        self._members: list[tuple[Any, Any]] = [(model, self.tokenizer)]
+        self._characters: list[Any] = []
         if isinstance(model, TwoStageSpanModel):
             tokenizers = [self.tokenizer, *model.other_tokenizers]
             self._members = list(
                 zip(model.members, (tokenizers[i] for i in model.config.member_tokenizers), strict=True)
             )
-            self._characters = [(each, each.processor()) for each in model.characters]
-        else:
-            self._members, self._characters = [(model, self.tokenizer)], []
+            self._characters = list(model.characters)
         self._processors: dict[tuple[int | None, int | None], list[SpanExtractionProcessor]] = {}
 
     def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
@@ -79,7 +79,7 @@ class SpanExtractionPipeline(SpansPipeline):
             if not self._characters:
                 return stage_one
             refined = with_boundaries(rows, stage_one)
-            return _mean(processor.boundaries(model, refined, batch_size) for model, processor in self._characters)
+            return _mean(model.processor().boundaries(model, refined, batch_size) for model in self._characters)
 
         return _Boundaries(rows, stage_one, exact)
 
