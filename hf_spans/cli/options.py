@@ -1,6 +1,7 @@
 """Flags and error handling that the commands and the recipes share."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,10 +10,12 @@ _ROLES = ("text", "query", "answer", "id")
 
 
 def run_command(command: Callable[[], None]) -> None:
-    """Run a program's main function, showing bad input as a message instead of a traceback."""
+    """Run a program's main function, showing bad input as a message. HF_SPANS_DEBUG=1 brings the traceback back."""
     try:
         command()
     except (ValueError, OSError) as error:
+        if os.environ.get("HF_SPANS_DEBUG") == "1":
+            raise
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -4,6 +4,7 @@ import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -68,6 +69,8 @@ class EncoderHeadModel(SpansPreTrainedModel):
                 logger.warning(
                     f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values."
                 )
+        if Path(name).exists():  # It would be published with the config.
+            encoder.config.name_or_path = ""
         tokenizer = AutoTokenizer.from_pretrained(name)
         max_length = settings.setdefault("max_length", min(384, longest_input(encoder.config, tokenizer)))
         settings.setdefault("stride", max_length // 3)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, ClassVar
 
 import pandas as pd
+import torch
 from transformers import Pipeline
 
 from hf_spans.core.modeling import SpansPreTrainedModel
@@ -31,7 +32,8 @@ class SpansPipeline(Pipeline):
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
     roles: ClassVar[tuple[Role, ...]]
-    label_role: ClassVar[str | None] = None  # The input, if any, that must be one of the model's labels.
+    # The role that takes one of the model's labels. Folds are stratified, and scores broken down, by it.
+    label_role: ClassVar[str]
     # The named ways to decode a model's output, as options of `postprocess`. The first is the default.
     decodings: ClassVar[dict[str, dict[str, Any]]]
 
@@ -40,29 +42,52 @@ class SpansPipeline(Pipeline):
             raise ValueError(untrained_message(model.name_or_path or type(model).__name__, kwargs.get("task", "TASK")))
         kwargs.pop("local_files_only", None)
         super().__init__(model.eval(), *args, **kwargs)
+        if isinstance(device := kwargs.get("device"), torch.device) and device != self.device:
+            # Among several processes, the base class ignores the device and stays wherever the model is.
+            self.device: torch.device = device
+            self.model.to(device)
 
-    def __call__(self, inputs: Any = None, **kwargs: Any) -> Any:
-        if self._columns(tuple(kwargs)):
-            kwargs = kwargs if inputs is None else {"text": inputs, **kwargs}
-            inputs = self._rows_from_keywords(kwargs)
+    def __call__(self, inputs: Any = None, **options: Any) -> Any:
+        fields = {role: options.pop(key) for role, key in self._columns(tuple(options)).items()}
+        lists = {role: list(fields.pop(role)) for role in list(fields) if pd.api.types.is_list_like(fields[role])}
+        if inputs is None and (fields or lists):
+            inputs = [{}] * max(map(len, lists.values())) if lists else {}
         if isinstance(inputs, pd.DataFrame):
             inputs = inputs.to_dict("records")
         if isinstance(inputs, pd.Series) and "text" in self._columns(tuple(inputs.index)):
             inputs = inputs.to_dict()  # One row, as DataFrame.apply passes it.
-        if isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable):
-            return next(self._results([inputs], 1, kwargs))
-        if isinstance(inputs, Sized):
-            return list(self._results(inputs, _CHUNK_ROWS, kwargs))
-        return self._results(inputs, _STREAM_CHUNK_ROWS, kwargs)
+        is_one = isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable)
+        given = [inputs] if is_one else inputs
+        if any(not isinstance(given, Sized) or len(values) != len(given) for values in lists.values()):
+            raise ValueError(f"A list given as {' or '.join(lists)} must have one value for each row.")
+        rows = (
+            self._checked(number, row, fields | {role: values[number] for role, values in lists.items()})
+            for number, row in enumerate(given)
+        )
+        if not isinstance(given, Sized):
+            return self.results(rows, _STREAM_CHUNK_ROWS, **options)
+        results = list(self.results(rows, **options))
+        return results[0] if is_one else results
+
+    def results(self, rows: Iterable[Row], chunk_rows: int = _CHUNK_ROWS, **options: Any) -> Iterator[Any]:
+        """The result for each checked row, as it is ready."""
+        before, during, after = self._sanitize_parameters(**options)
+        for outputs in self._outputs(rows, chunk_rows, before, during):
+            yield from self.postprocess(outputs, **self._postprocess_params | after)
 
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""
         decoded: Decodings = {name: [] for name in self.decodings}
-        for chunk in _chunks(rows, _CHUNK_ROWS):
-            outputs = self._forward(self.preprocess(chunk, **self._preprocess_params), **self._forward_params)
+        for outputs in self._outputs(rows, _CHUNK_ROWS, {}, {}):
             for name, options in self.decodings.items():
                 decoded[name] += self.postprocess(outputs, **options)
         return decoded
+
+    def _outputs(self, rows: Iterable[Row], chunk_rows: int, before: Any, during: Any) -> Iterator[Any]:
+        remaining = iter(rows)
+        while chunk := list(islice(remaining, chunk_rows)):
+            inputs = self.preprocess(chunk, **self._preprocess_params | before)
+            yield self._forward(inputs, **{"batch_size": self._batch_size} | during)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         """Hand each option to the step that has it as a keyword-only parameter."""
@@ -72,45 +97,28 @@ class SpansPipeline(Pipeline):
             raise TypeError(f"Unknown option {', '.join(sorted(unknown))}. The options are {', '.join(known)}.")
         return tuple({name: kwargs[name] for name in step_names if name in kwargs} for step_names in names)
 
-    def _results(self, inputs: Iterable[Any], chunk_rows: int, options: dict[str, Any]) -> Iterator[Any]:
-        before, during, after = self._sanitize_parameters(**options)
-        before, after = self._preprocess_params | before, self._postprocess_params | after
-        during = {"batch_size": self._batch_size} | during
-        rows = (self._checked(number, row) for number, row in enumerate(inputs))
-        for chunk in _chunks(rows, chunk_rows):
-            yield from self.postprocess(self._forward(self.preprocess(chunk, **before), **during), **after)
-
     def _columns(self, keys: tuple[Any, ...]) -> dict[str, str]:
         return _columns_among(keys, self.roles, tuple(self.model.config.columns.items()))
 
-    def _rows_from_keywords(self, kwargs: dict[str, Any]) -> Any:
-        """Take the fields out of `pipe(text=..., query=...)`. Beside a list, a single value serves every row."""
-        fields = {key: kwargs.pop(key) for key in self._columns(tuple(kwargs)).values()}
-        lists = {key: list(value) for key, value in fields.items() if pd.api.types.is_list_like(value)}
-        if len({len(values) for values in lists.values()}) > 1:
-            raise ValueError(f"{' and '.join(lists)} must have the same length.")
-        rows = [fields | dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)]
-        return rows if lists else fields
-
-    def _checked(self, number: int, given: Any) -> Row:
+    def _checked(self, number: int, given: Any, keywords: Row) -> Row:
+        """The row under its roles' names. A field given as a keyword of the call overrules the row's own."""
         config = self.model.config
         given = {"text": given} if isinstance(given, str) else given
         columns = self._columns(tuple(given)) if isinstance(given, Mapping) else {}
         row: Row = {}
         for role in self.roles:
-            value = given[columns[role.name]] if role.name in columns else None
+            value = keywords.get(role.name, given[columns[role.name]] if role.name in columns else None)
+            name = columns.get(role.name, config.columns.get(role.name, role.name))
             if role.name == self.label_role and isinstance(value, int):
                 value = str(value)
             if not isinstance(value, str):
                 fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
                 example = {config.columns.get(each.name, each.name): "..." for each in self.roles}
-                name = columns.get(role.name, config.columns.get(role.name, role.name))
                 raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
             if role.name == self.label_role and config.labels and row["text"].strip():
                 if (label := match_label(value, config.labels)) is None:
                     raise ValueError(
-                        f"Row {number}: {columns[role.name]!r} is {value!r}, and the model knows only "
-                        f"{', '.join(config.labels)}."
+                        f"Row {number}: {name!r} is {value!r}, and the model knows only {', '.join(config.labels)}."
                     )
                 value = label
             row[role.name] = value
@@ -119,12 +127,5 @@ class SpansPipeline(Pipeline):
 
 @lru_cache(maxsize=64)
 def _columns_among(keys: tuple[Any, ...], roles: tuple[Role, ...], trained_on: tuple[Any, ...]) -> dict[str, str]:
-    # A role's own name wins, so that a caller's "query" is not overruled by a "sentiment" beside it.
-    found = {role.name: role.name if role.name in keys else find_column(keys, role, dict(trained_on)) for role in roles}
+    found = {role.name: find_column(keys, role, dict(trained_on)) for role in roles}
     return {role: column for role, column in found.items() if column is not None}
-
-
-def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
-    remaining = iter(rows)
-    while chunk := list(islice(remaining, size)):
-        yield chunk

@@ -19,12 +19,12 @@ class Task(ABC):
     auto_model: ClassVar[Any]
     pipeline: ClassVar[type[SpansPipeline]]
     targets: ClassVar[tuple[Role, ...]]  # Labelled data has these beside the pipeline's inputs.
-    label_role: ClassVar[str]  # Folds are stratified, and scores broken down, by this role.
+    encoders: ClassVar[dict[str, str]]  # The default encoder for each kind of device; others take the CPU's.
     example: ClassVar[str]  # A text for the card's snippet, which must not show the user's own.
 
     @abstractmethod
     def find_labels(self, rows: Sequence[Row], columns: dict[str, str]) -> list[str]:
-        """The values that `label_role` takes in training rows; none if it is free text."""
+        """The values that the label role takes in training rows; none if it is free text."""
 
     @abstractmethod
     def check_targets(self, rows: Sequence[Row], columns: dict[str, str], problems: RowProblems) -> dict[str, int]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 _MOST_LABELS = 32
-_RARE = 10  # times less frequent than another label
 
 
 def _plain(label: str) -> str:
@@ -22,8 +21,8 @@ def match_label(value: str, labels: Sequence[str]) -> str | None:
 def infer_labels(values: Iterable[str]) -> list[str]:
     """The labels of a column, each in its commonest spelling; none if the column is free text.
 
-    Slips are left out, so that their rows get reported: a rare value that occurs once, or that nearly spells a
-    common one.
+    Slips are left out, so that their rows get reported: a value that nearly spells a much commoner one, or that is
+    too rare to learn.
     """
     spellings = Counter(value.strip() for value in values if value.strip())
     counts = Counter(map(_plain, spellings.elements()))
@@ -32,8 +31,10 @@ def infer_labels(values: Iterable[str]) -> list[str]:
         return []
 
     def is_slip(label: str) -> bool:
-        common = [other for other, times in counts.items() if times >= _RARE * counts[label]]
-        return bool(common) and (counts[label] == 1 or bool(get_close_matches(label, common, cutoff=0.85)))
+        times, most = counts[label], max(counts.values())
+        commoner = [other for other in counts if counts[other] >= 5 * times]
+        too_rare = (times == 1 and most >= 10) or (times < 5 and most >= 100 * times)
+        return too_rare or bool(get_close_matches(label, commoner, cutoff=0.85))
 
     commonest_spelling = {_plain(spelling): spelling for spelling, _ in reversed(spellings.most_common())}
     return sorted(commonest_spelling[label] for label in counts if not is_slip(label))

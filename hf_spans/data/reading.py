@@ -94,7 +94,7 @@ def _decode(name: str, content: bytes, encoding: str | None) -> str:
 def _read_delimited(name: str, content: bytes, encoding: str | None) -> Table:
     text = _decode(name, content, encoding)
     csv.field_size_limit(_LONGEST_CELL)
-    delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text, candidate))
+    delimiter = max(_DELIMITERS, key=lambda candidate: _whole_rows(_first_records(text, candidate)))
     records: list[list[str]] = []
     try:
         records.extend(_parse(text, delimiter, strict=True))
@@ -104,8 +104,13 @@ def _read_delimited(name: str, content: bytes, encoding: str | None) -> Table:
                 f'{name}, row {len(records) + 1}: a quote (") is out of place ({error}). '
                 "Put the whole cell in quotes, and double each quote inside it."
             ) from error
-        # Tab-separated files are also written with no quoting at all.
-        records = list(_parse(text, delimiter, quoting=csv.QUOTE_NONE))
+        records = []
+    if delimiter == "\t":
+        # Tab-separated files are also written with no quoting at all. A quote that opens a cell is then text, and
+        # shows itself by breaking the quoted reading, or by swallowing lines that are whole rows.
+        lines = list(_parse(text, delimiter, quoting=csv.QUOTE_NONE))
+        if not records or _whole_rows(lines) > _whole_rows(records):
+            records = lines
     return _from_records(name, records)
 
 
@@ -113,9 +118,12 @@ def _parse(text: str, delimiter: str, **dialect: Any) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, **dialect)
 
 
-def _regularity(text: str, delimiter: str) -> tuple[int, int]:
-    """How many of the first records the delimiter cuts into as many cells as the header, and that number of cells."""
-    records = list(islice(_parse(text[:1_000_000], delimiter), _RECORDS_TO_SNIFF))
+def _first_records(text: str, delimiter: str) -> list[list[str]]:
+    return list(islice(_parse(text[:1_000_000], delimiter), _RECORDS_TO_SNIFF))
+
+
+def _whole_rows(records: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """How many records have as many cells as the header, and that number of cells."""
     header = _find_header(records)
     if header is None or len(records[header]) < 2:
         return 0, 0

@@ -9,13 +9,10 @@ from transformers import TrainingArguments
 
 from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_cores
 
-_CPU_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_GPU_ENCODER = "deepset/roberta-base-squad2"
-_EPOCHS, _FEWEST_STEPS, _MOST_EPOCHS = 2, 150, 20
 
-
-def epochs_to_reach(steps: int, rows: int, batch_size: int) -> int:
-    return math.ceil(steps / math.ceil(rows / batch_size))
+def enough_epochs(steps: int, batches_an_epoch: float, fewest: int, most: int) -> int:
+    """The epochs that reach so many steps, within bounds, so that a small file is not left undertrained."""
+    return min(max(fewest, math.ceil(steps / math.ceil(batches_an_epoch))), most)
 
 
 def _option(default: Any, help_text: str) -> Any:
@@ -46,8 +43,9 @@ class SpanTrainingArguments(TrainingArguments):
             reclaim_cores()
 
     @property
-    def default_encoder(self) -> str:
-        return _GPU_ENCODER if self.device.type == "cuda" else _CPU_ENCODER
+    def devices(self) -> int:
+        """How many devices share a step, in one process or in several."""
+        return self.world_size * max(self.n_gpu, 1)
 
     def changed(self, **changes: Any) -> Self:
         # dataclasses.replace would set up the devices and the process group again.
@@ -61,8 +59,6 @@ class SpanTrainingArguments(TrainingArguments):
         if self.learning_rate is None:
             changes["learning_rate"] = 2e-4 if hidden_size < 512 else 3e-5 if hidden_size < 1024 else 1.5e-5
         if self.num_train_epochs is None:
-            batch_size = self.train_batch_size * self.world_size * self.gradient_accumulation_steps
-            changes["num_train_epochs"] = min(
-                max(_EPOCHS, epochs_to_reach(_FEWEST_STEPS, windows, batch_size)), _MOST_EPOCHS
-            )
+            batch_size = self.per_device_train_batch_size * self.devices * self.gradient_accumulation_steps
+            changes["num_train_epochs"] = enough_epochs(150, windows / batch_size, fewest=2, most=20)
         return self.changed(**changes)

@@ -10,7 +10,8 @@ from hf_spans.data.writing import write_json
 
 _RECORD = "run.json"
 _CONFIG = "config.json"
-_OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", "README.md", "metrics.json", _RECORD)
+_RESULTS = ("README.md", "metrics.json", "predictions.csv", "submission.csv")
+_OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", _RECORD, *_RESULTS)
 
 
 class RunFolder:
@@ -52,6 +53,11 @@ class RunFolder:
     def finish(self) -> None:
         """Move the staged files into place. The config goes last, so the folder never loads as a mix of two models."""
         write_json(self.record, self.staging / _RECORD)
+        if (self.path / _RECORD).exists():  # The replaced run's results would pass for this one's.
+            for name in _RESULTS:
+                (self.path / name).unlink(missing_ok=True)
+            for folder in self.path.glob("tokenizer_[0-9]*/"):
+                shutil.rmtree(folder)
         (self.path / _CONFIG).unlink(missing_ok=True)
         for staged in sorted(self.staging.iterdir(), key=lambda path: path.name == _CONFIG):
             if staged.is_dir():

@@ -1,6 +1,8 @@
 """What this machine can do."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import psutil
 import torch
@@ -24,3 +26,14 @@ def reclaim_cores() -> None:
     if launched_without_flag and torch.get_num_threads() == 1:
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         torch.set_num_threads(min(allowed or 1, psutil.cpu_count(logical=False) or 1))
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """cuDNN attention can halve the speed of training on batches whose length keeps changing."""
+    was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        torch.backends.cuda.enable_cudnn_sdp(was_enabled)

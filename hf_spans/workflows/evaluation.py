@@ -36,7 +36,7 @@ def summarise(
         return {"rows": len(indices), "scores": scores}
 
     def by_label(indices: Sequence[int]) -> dict[str, Any]:
-        groups = {label: [i for i in indices if rows[i][task.label_role] == label] for label in labels}
+        groups = {label: [i for i in indices if rows[i][task.pipeline.label_role] == label] for label in labels}
         return over(indices) | {"by_label": {label: over(group) for label, group in groups.items() if group}}
 
     in_fold = defaultdict(list)

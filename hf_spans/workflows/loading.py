@@ -61,8 +61,8 @@ def load_rows(
     if labels is None:
         labels = like.labels if like else definition.find_labels(filled, assigned)
     counts = {"empty": len(rows) - len(filled) + table.blank_rows}
-    if definition.label_role in assigned:
-        _check_labels(filled, definition, assigned[definition.label_role], labels, purpose, problems)
+    if definition.pipeline.label_role in assigned:
+        _check_labels(filled, definition, assigned[definition.pipeline.label_role], labels, purpose, problems)
     if purpose != "predict":
         counts |= definition.check_targets(filled, assigned, problems)
 
@@ -75,6 +75,9 @@ def load_rows(
         )
     if bad:
         logger.warning(f"{table.name}: skipping {count(len(bad), 'bad row')}:\n{problems}")
+
+    if counts["empty"] and purpose == "predict":
+        logger.warning(f"{table.name}: {count(counts['empty'], 'row')} with nothing to answer, for an empty cell.")
 
     usable = {row["row"] for row in filled} - bad
     if purpose != "predict" and not usable:
@@ -92,11 +95,11 @@ def _check_labels(
     """Give each row its label's usual spelling, or report it."""
     mend = f"Use one of {', '.join(labels)}" if labels else "Fill it in"
     for row in rows:
-        value = row[task.label_role]
+        value = row[task.pipeline.label_role]
         if not value.strip():
             problems.add(row["row"], f"{column!r} is empty", mend)
         elif label := match_label(value, labels):
-            row[task.label_role] = label
+            row[task.pipeline.label_role] = label
         elif labels:
             declare = ", or list it with them under --labels" if purpose == "train" else ""
             problems.add(row["row"], f"{value!r} is an unknown {column}", mend + declare)

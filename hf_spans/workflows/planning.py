@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ _HELD_OUT_PARTS, _FEWEST_TEXTS_TO_HOLD_OUT = 10, 50
 # A run carries on only if these are unchanged. Logging, saving and precision may differ.
 _ARGUMENTS_THAT_SHAPE_WEIGHTS = (
     *("learning_rate", "num_train_epochs", "max_steps", "warmup_steps", "lr_scheduler_type", "lr_scheduler_kwargs"),
-    *("per_device_train_batch_size", "gradient_accumulation_steps", "world_size", "dataloader_drop_last"),
+    *("per_device_train_batch_size", "gradient_accumulation_steps", "devices", "dataloader_drop_last"),
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
     *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
 )
@@ -40,11 +41,14 @@ def plan_run(
     if folds < 1:
         raise DataError(f"--folds must be 1 or more, not {folds}.")
     if args.push_to_hub:
-        raise DataError("--push_to_hub would upload the run's working files. Train without it, then upload the model.")
+        raise DataError("--push_to_hub would upload the run's working files. Call the trained pipeline's push_to_hub.")
     for each in filter(None, (examples, eval_examples)):
         say(args, _describe(each))
+    if examples.labels:
+        counts = Counter(row[task.pipeline.label_role] for row in examples.rows)
+        say(args, "Labels: " + ", ".join(f"{label} ({counts[label]:,})" for label in examples.labels) + ".")
     eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
-    encoders = _choose_encoders(encoder, folds, args)
+    encoders = _choose_encoders(task, encoder, folds, args)
     fold_of = _split(task, examples, folds, bool(eval_rows), args)
     record = {
         "task": task.name,
@@ -73,9 +77,11 @@ def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTraining
     return unseen if any(row["text"].strip() for row in unseen) else []
 
 
-def _choose_encoders(encoder: str | Sequence[str] | None, folds: int, args: SpanTrainingArguments) -> list[str]:
+def _choose_encoders(
+    task: Task, encoder: str | Sequence[str] | None, folds: int, args: SpanTrainingArguments
+) -> list[str]:
     if not encoder:
-        encoder = args.default_encoder
+        encoder = task.encoders.get(args.device.type, task.encoders["cpu"])
         say(args, f"Encoder: {encoder}, the default on {args.device.type}. --encoder picks another.")
     encoders = list(map(str, encoder)) if isinstance(encoder, list | tuple) else [str(encoder)]
     if len(encoders) > folds:
@@ -89,7 +95,7 @@ def _choose_encoders(encoder: str | Sequence[str] | None, folds: int, args: Span
 
 def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: SpanTrainingArguments) -> list[int | None]:
     rows = examples.rows
-    strata = [row[task.label_role] if examples.labels else "" for row in rows]
+    strata = [row[task.pipeline.label_role] if examples.labels else "" for row in rows]
     if folds > 1:
         return list(assign_folds(rows, strata, folds, args.seed))
     if has_eval:

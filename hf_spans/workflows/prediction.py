@@ -11,8 +11,6 @@ from hf_spans.data.reading import read_table
 from hf_spans.data.writing import check_writable, write_table
 from hf_spans.workflows.loading import load_pipeline, load_rows
 
-_ROWS_A_STEP = 2048
-
 
 def predict(model: Any, data: Any, output: str | Path | None = None, **reading: Any) -> pd.DataFrame:
     """The input's columns plus the results, written to `output` if it is given.
@@ -27,11 +25,7 @@ def predict(model: Any, data: Any, output: str | Path | None = None, **reading: 
             raise DataError(f"--output {output} is the input file. Name another.")
     pipeline = load_pipeline(model)
     rows = load_rows(pipeline.task, table, "predict", like=pipeline.model.config, **reading).rows
-    results = []
-    with tqdm(total=len(rows), unit="row", leave=False, disable=None) as progress:
-        for start in range(0, len(rows), _ROWS_A_STEP):
-            results += pipeline(rows[start : start + _ROWS_A_STEP])
-            progress.update(len(results) - progress.n)
+    results = list(tqdm(pipeline.results(rows), total=len(rows), unit="row", leave=False, disable=None))
 
     added = pd.DataFrame(results, index=table.frame.index)
     while {str(name).strip().lower() for name in table.frame} & set(added):

@@ -157,6 +157,6 @@ def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
 def _write_card(run: Run, metrics: dict[str, Any]) -> None:
     examples = run.examples
     example = {role.name: "..." for role in run.task.pipeline.roles} | {"text": run.task.example}
-    if examples.labels and run.task.label_role in example:
-        example[run.task.label_role] = examples.labels[0]
+    if examples.labels and run.task.pipeline.label_role in example:
+        example[run.task.pipeline.label_role] = examples.labels[0]
     write_card(run.folder.path, run.task.name, run.task.hub_tag, run.encoders, run.folds, example, metrics)

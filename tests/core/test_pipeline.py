@@ -23,7 +23,9 @@ def test_one_row_gives_one_result(pipe):
     result = pipe({"text": TEXT, "query": "negative"})
     assert result == {"answer": "rude", "start": 11, "end": 15, "score": result["score"]}
     assert pipe({"text": TEXT, "sentiment": " Negative"}) == result
-    assert pipe({"text": TEXT, "query": "negative", "sentiment": "positive"}) == result
+    assert pipe({"text": TEXT, "sentiment": "positive"}, query="negative") == result
+    assert pipe(pd.DataFrame({"text": [TEXT]}), query="negative") == [result]
+    assert pipe(TEXT, query="negative") == result
     assert pipe(pd.Series({"text": TEXT, "sentiment": "negative"})) == result
     assert pipe(text=TEXT, sentiment="negative") == result
     assert pipe([{"text": TEXT, "query": "negative"}]) == [result]
@@ -34,6 +36,11 @@ def test_lazy_columns(pipe):
     dataset = Dataset.from_list(ROWS)
     assert [result["answer"] for result in pipe(text=dataset["text"], query=dataset["sentiment"])] == ANSWERS
     assert [result["answer"] for result in pipe(dataset["text"], query="positive")][::2] == ANSWERS[::2]
+
+
+def test_lists_of_unequal_length_are_refused(pipe):
+    with pytest.raises(ValueError, match="one value for each row"):
+        pipe(text=["a", "b"], query=["positive"])
 
 
 def test_a_generator_is_a_stream(pipe):

@@ -43,6 +43,11 @@ def test_tabs_without_quoting(tmp_path):
     assert read_table(tmp_path / "a.tsv").frame["text"].tolist() == ['"Hi" she said', '"so good']
 
 
+def test_a_quote_in_unquoted_tabs_swallows_no_rows(tmp_path):
+    (tmp_path / "a.tsv").write_text('text\tq\n"so good\tx\nbad\ty\nmy tv is 40"\tz\n')
+    assert read_table(tmp_path / "a.tsv").frame["q"].tolist() == ["x", "y", "z"]
+
+
 def test_a_legacy_encoding_is_named_by_the_user(tmp_path):
     (tmp_path / "a.csv").write_bytes("text,q\ncafé,x\n".encode("cp1252"))
     with pytest.raises(DataError, match=r"line 2.*--encoding cp1252"):

@@ -3,7 +3,8 @@ import runpy
 import sys
 
 import pytest
-from tiny import ROOT, ROWS, run_python, write_rows
+from tiny import ROOT, ROWS, TASK, run_python, write_rows
+from transformers import pipeline
 
 from hf_spans import read_table
 from hf_spans.text.spans import locate
@@ -25,6 +26,17 @@ recipe = runpy.run_path(str(RECIPE))
 def test_the_shift_and_its_undoing(text, meant, stored):
     assert recipe["shifted"](text, locate(meant, text)).of(text) == stored
     assert recipe["unshifted"](text, locate(stored, text)).of(text) == meant
+
+
+def test_the_default_answer_is_the_meant_word_and_the_submission_has_the_tools_cut(encoder, tmp_path, monkeypatch):
+    tweet = {"text": "so  tired  today  but loving it", "sentiment": "positive", "selected_text": "ut lovin"}
+    rows = [tweet | {"textID": i, "text": tweet["text"] + " it" * i} for i in range(1, 9)]
+    flags = ["--data", write_rows(tmp_path / "train.csv", rows), "--output_dir", tmp_path / "run", "--folds", 2]
+    flags += ["--test_data", write_rows(tmp_path / "test.csv", [tweet]), "--encoder", encoder]
+    monkeypatch.setattr(sys, "argv", ["tweets.py", *map(str, flags), "--learning_rate", "1e-2", "--max_steps", "80"])
+    recipe["main"]()
+    assert pipeline(TASK, model=tmp_path / "run")(tweet)["answer"] == "loving"
+    assert read_table(tmp_path / "run/submission.csv").frame["selected_text"].tolist() == ["ut lovin"]
 
 
 def test_without_data_it_trains_on_the_sample(encoder, tmp_path, monkeypatch, capsys):

@@ -16,13 +16,17 @@ def test_it_trains_on_raw_rows_and_scores_as_the_pipeline_does(encoder, tmp_path
         train_dataset=dataset,
         eval_dataset=dataset,
         processing_class=AutoTokenizer.from_pretrained(encoder),
+        compute_metrics=lambda scored: {"rows": len(scored.predictions)},
     )
     before = trainer.evaluate()["eval_score"]
     trainer.train()
     trainer.save_model()
     assert [entry["step"] for entry in trainer.state.log_history if "eval_score" in entry] == [20, 40]
     assert before < trainer.evaluate()["eval_score"]
+    assert trainer.evaluate()["eval_rows"] == len(ROWS)
+    assert not list(tmp_path.rglob("*.bin"))
     if "bf16" not in changes:
+        assert trainer.predict(dataset).predictions == pipeline(TASK, model=tmp_path)(dataset)
         assert trainer.evaluate()["eval_score"] == evaluate(pipeline(TASK, model=tmp_path), dataset)["score"]
 
 

@@ -46,6 +46,7 @@ def test_a_stopped_run_carries_on_to_the_same_weights(encoder, tmp_path):
 def test_another_run_is_not_overwritten_unasked(encoder, tmp_path):
     train(TASK, ROWS, arguments(tmp_path), encoder=encoder)
     first = weights(tmp_path)
+    (tmp_path / "submission.csv").write_text("the first run's")
     with pytest.raises(DataError, match=r"differs in data, learning_rate\..*--overwrite_output_dir"):
         train(TASK, ROWS[1:], arguments(tmp_path, learning_rate=1e-3), encoder=encoder)
     with pytest.raises(KeyboardInterrupt):
@@ -53,6 +54,7 @@ def test_another_run_is_not_overwritten_unasked(encoder, tmp_path):
     assert weights(tmp_path) == first
     train(TASK, ROWS[1:], arguments(tmp_path), encoder=encoder)
     assert weights(tmp_path) != first
+    assert not (tmp_path / "submission.csv").exists()
 
 
 def test_the_users_own_files_are_not_overwritten(encoder, tmp_path):
@@ -85,6 +87,7 @@ def test_the_folder_of_a_cross_validated_run(two_stages):
 def test_the_card_runs_and_shows_no_rows_or_paths(two_stages, encoder):
     card = Path(two_stages.args.output_dir, "README.md").read_text()
     assert not any(private in card for private in [encoder, *(row["text"] for row in ROWS)])
+    assert encoder not in Path(two_stages.args.output_dir, "config.json").read_text()
     snippet = card.split("```python")[1].split("```")[0].replace("FOLDER_OR_HUB_ID", two_stages.args.output_dir)
     *setup, call = snippet.strip().splitlines()
     names = {}

@@ -14,7 +14,7 @@ from hf_spans.tasks.extraction.roles import QUERY, TEXT
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 
 
-class _Boundaries(NamedTuple):
+class Boundaries(NamedTuple):
     rows: Sequence[Row]
     stage_one: list[np.ndarray]
     exact: Callable[[], list[np.ndarray]]  # Stage 2 runs only if its cut is asked for.
@@ -35,6 +35,7 @@ class SpanExtractionPipeline(SpansPipeline):
         align_to_words: True gives the whole words that the model meant. False gives the exact cut, which in a
             two-stage model is the character model's, with any habits of the labelling tool that it has learned.
         top_k: Give a list of this many spans for each row, best first.
+        longest_answer: In characters, in place of the limit that was saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
     """
@@ -68,7 +69,7 @@ class SpanExtractionPipeline(SpansPipeline):
             ]
         return rows, self._processors[max_length, stride]
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> _Boundaries:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> Boundaries:
         rows, processors = inputs
         stage_one = _mean(
             processor.boundaries(member, rows, batch_size)
@@ -81,13 +82,21 @@ class SpanExtractionPipeline(SpansPipeline):
             refined = with_boundaries(rows, stage_one)
             return _mean(model.processor().boundaries(model, refined, batch_size) for model in self._characters)
 
-        return _Boundaries(rows, stage_one, exact)
+        return Boundaries(rows, stage_one, exact)
 
-    def postprocess(self, outputs: _Boundaries, *, align_to_words: bool = True, top_k: int | None = None) -> list[Any]:
+    def postprocess(
+        self,
+        outputs: Boundaries,
+        *,
+        align_to_words: bool = True,
+        top_k: int | None = None,
+        longest_answer: int | None = None,
+    ) -> list[Any]:
         if top_k is not None and top_k < 1:
             raise ValueError(f"top_k must be 1 or more, not {top_k}.")
+        longest = longest_answer or self.model.config.longest_answer
         found = [
-            best_spans(row["text"], boundaries, top_k or 1, align_to_words, self.model.config.longest_answer)
+            best_spans(row["text"], boundaries, top_k or 1, align_to_words, longest)
             for row, boundaries in zip(
                 outputs.rows, outputs.stage_one if align_to_words else outputs.exact(), strict=True
             )

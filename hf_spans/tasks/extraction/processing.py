@@ -12,7 +12,7 @@ from hf_spans.core.batching import Features, pad_batch
 from hf_spans.core.inference import token_outputs
 from hf_spans.core.modeling import longest_input
 from hf_spans.core.processing import EncodedText, WindowTokenizer
-from hf_spans.data.columns import assign_columns
+from hf_spans.data.columns import trainer_columns
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
 from hf_spans.tasks.extraction.configuration import SpanExtractionConfig
@@ -32,7 +32,7 @@ class BoundaryProcessor(ABC):
 
     def __call__(self, batch: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
         """Labelled rows into windows, for `dataset.map(processor, batched=True, remove_columns=...)`."""
-        columns = assign_columns("The dataset", list(batch), (TEXT, QUERY, ANSWER), trained_on=self.config.columns)
+        columns = trainer_columns(list(batch), (TEXT, QUERY, ANSWER), self.config.columns)
         fields = {**batch, **{role: batch[column] for role, column in columns.items()}}
         rows = [dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True)]
         rows = [row for row in rows if row["text"] and row["text"].strip()]

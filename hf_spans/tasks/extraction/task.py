@@ -1,7 +1,7 @@
 """Span extraction, as the shared code sees it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import AutoTokenizer
 
@@ -15,7 +15,7 @@ from hf_spans.metrics.scores import word_jaccard
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
-from hf_spans.tasks.extraction.roles import ANSWER, QUERY
+from hf_spans.tasks.extraction.roles import ANSWER
 from hf_spans.tasks.extraction.training import train_two_stages
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 from hf_spans.text.spans import locate
@@ -36,7 +36,10 @@ class SpanExtraction(Task):
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
     targets = (ANSWER,)
-    label_role = QUERY.name
+    encoders: ClassVar[dict[str, str]] = {
+        "cpu": "sentence-transformers/all-MiniLM-L6-v2",
+        "cuda": "deepset/roberta-base-squad2",
+    }
     example = "the soup was cold but the bread was lovely"
 
     def find_labels(self, rows: Sequence[Row], columns: dict[str, str]) -> list[str]:

@@ -8,14 +8,12 @@ from hf_spans.core.pipeline import Decodings
 from hf_spans.data.rows import Row
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, alphabet_of, with_boundaries
 from hf_spans.tasks.extraction.configuration import CharacterSpanConfig
-from hf_spans.tasks.extraction.decoding import best_spans
-from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
+from hf_spans.tasks.extraction.pipeline import Boundaries, SpanExtractionPipeline
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
-from hf_spans.training.arguments import epochs_to_reach
+from hf_spans.training.arguments import enough_epochs
 from hf_spans.training.run import Run
 
 _BATCH_SIZE, _LEARNING_RATE, _EPOCHS = 128, 4e-3, 5
-_FEWEST_STEPS, _MOST_EPOCHS = 100, 40
 
 
 def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
@@ -34,13 +32,9 @@ def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
 
     stage_one_models, tokenizers = zip(*members, strict=True)
     model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [each for each, _ in characters])
-    decodings = {
-        name: [
-            best_spans(row["text"], boundaries, longest=model.config.longest_answer, **options)[0]
-            for row, boundaries in zip(rows, stage_one if options["align_to_words"] else stage_two, strict=True)
-        ]
-        for name, options in SpanExtractionPipeline.decodings.items()
-    }
+    pipeline = SpanExtractionPipeline(model, tokenizers[0], device="cpu")
+    outputs = Boundaries(rows, stage_one, lambda: stage_two)
+    decodings = {name: pipeline.postprocess(outputs, **options) for name, options in pipeline.decodings.items()}
     return model, tokenizers[0], decodings
 
 
@@ -49,7 +43,7 @@ def _boundaries(model: Any, tokenizer: Any, rows: list[Row]) -> list[np.ndarray]
 
 
 def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: list[Row]) -> tuple[Any, Any]:
-    batch_size = max(1, _BATCH_SIZE // run.args.world_size)
+    batch_size = max(1, _BATCH_SIZE // run.args.devices)
     return run.fit(
         f"stage-2-fold-{fold + 1}",
         lambda: (CharacterSpanModel(config), None),
@@ -58,6 +52,7 @@ def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: li
         per_device_train_batch_size=batch_size,
         gradient_accumulation_steps=1,
         gradient_checkpointing=False,
+        activation_checkpointing=False,
         learning_rate=_LEARNING_RATE,
-        num_train_epochs=min(max(_EPOCHS, epochs_to_reach(_FEWEST_STEPS, len(rows), _BATCH_SIZE)), _MOST_EPOCHS),
+        num_train_epochs=enough_epochs(100, len(rows) / _BATCH_SIZE, fewest=_EPOCHS, most=40),
     )
