@@ -1,5 +1,6 @@
 """Columns that hold one of a few labels, such as a sentiment."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -8,11 +9,11 @@ _MOST_LABELS = 32
 
 
 def _plain(label: str) -> str:
-    return label.strip().casefold()
+    return unicodedata.normalize("NFKC", label).strip().casefold()
 
 
 def match_label(value: str, labels: Sequence[str]) -> str | None:
-    """The label that `value` spells, whatever its case and outer spaces."""
+    """The label that `value` spells, whatever its case, outer spaces and Unicode form."""
     if value in labels:
         return value
     return next((label for label in labels if _plain(label) == _plain(value)), None)

@@ -161,6 +161,7 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
 def _read_xlsx(name: str, content: bytes, encoding: str | None) -> Table:
     sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     filled = {title: sheet for title, sheet in sheets.items() if not sheet.empty}
+    filled = {title: sheet for title, sheet in filled.items() if sheet.shape[1] > 1} or filled  # Not the notes.
     if len(filled) > 1:
         raise DataError(f"{name} has several sheets ({', '.join(filled)}). Save the one you mean as a file of its own.")
     return _from_records(name, [record for sheet in filled.values() for record in sheet.to_numpy().tolist()])

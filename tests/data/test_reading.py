@@ -38,6 +38,18 @@ def test_rows_are_numbered_as_in_a_spreadsheet(tmp_path):
     assert (table.frame.index.tolist(), table.blank_rows) == ([2, 4], 1)
 
 
+def test_a_workbook_may_have_notes_but_only_one_table(tmp_path):
+    def write(other_sheet):
+        with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+            other_sheet.to_excel(book, sheet_name="Other", index=False)
+            FRAME.to_excel(book, sheet_name="Rows", index=False)
+        return tmp_path / "a.xlsx"
+
+    assert read_table(write(pd.DataFrame({"Read me": ["May"]}))).frame["text"].tolist() == CELLS
+    with pytest.raises(DataError, match=r"several sheets \(Other, Rows\)"):
+        read_table(write(FRAME))
+
+
 def test_tabs_without_quoting(tmp_path):
     (tmp_path / "a.tsv").write_text('text\tq\n"Hi" she said\tx\n"so good\ty\n')
     assert read_table(tmp_path / "a.tsv").frame["text"].tolist() == ['"Hi" she said', '"so good']

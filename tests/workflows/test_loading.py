@@ -54,6 +54,11 @@ def test_labels_are_inferred_without_the_slips():
     assert [row["query"] for row in examples.rows[48:]] == ["positive", "mixed", "mixed"]
 
 
+def test_a_label_may_come_in_another_unicode_form():
+    rows = [ROWS[0] | {"sentiment": "de\u0301c\u0327u"}]
+    assert load_rows(TASK, rows, labels=["déçu"]).rows[0]["query"] == "déçu"
+
+
 def test_questions_are_free_text():
     rows = [{"context": "Ana won", "question": "Who won?", "answer": "Ana"}] * 5
     assert load_rows(TASK, rows).labels == []
