@@ -14,9 +14,10 @@ def main(argv: Sequence[str]) -> None:
     parser = model_parser("predict", __doc__)
     parser.add_argument("--output", required=True, metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file")
     parser.add_argument("--align_to_words", type=_true_or_false, metavar="true|false", help="false gives the exact cut")
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
     flags = parser.parse_args(argv)
 
     from hf_spans import predict
 
-    frame = predict(pipeline_from_flags(flags), flags.data, flags.output, **reading_options(flags))
+    frame = predict(pipeline_from_flags(flags), flags.data, flags.output, flags.overwrite, **reading_options(flags))
     print(f"Wrote {len(frame):,} rows to {flags.output}.", file=sys.stderr)

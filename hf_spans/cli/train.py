@@ -1,5 +1,6 @@
 """Train a model on a labelled file. Run again, it carries on where it stopped."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,14 +21,18 @@ def main(argv: Sequence[str]) -> None:
     if not (flags.data and args.output_dir):
         parser.error("--data and --output_dir are required")
 
-    from hf_spans import load_rows, predict, train
+    from hf_spans import load_rows, read_table, train
+    from hf_spans.workflows.prediction import add_results
 
     reading = reading_options(flags)
     rows = load_rows(flags.task, flags.data, labels=flags.labels, **reading)
     eval_rows = flags.eval_data and load_rows(flags.task, flags.eval_data, "evaluate", like=rows, **reading)
-    if flags.test_data:  # Its faults should show before the training, not after.
-        load_rows(flags.task, flags.test_data, "predict", like=rows, **reading)
+    # Read now, so that its faults show before the training.
+    test_table = flags.test_data and read_table(flags.test_data, flags.encoding)
+    test_rows = test_table and load_rows(flags.task, test_table, "predict", like=rows, **reading)
     options = given(flags, "encoder", "folds", "overwrite_output_dir", "lowercase", "max_length", "stride")
     trained = train(flags.task, rows, args, eval_data=eval_rows, **options)
-    if flags.test_data and args.should_save:
-        predict(trained.pipeline, flags.test_data, Path(args.output_dir, "predictions.csv"), **reading)
+    if test_rows and args.should_save:
+        output = Path(args.output_dir, "predictions.csv")
+        add_results(trained.pipeline, test_table, test_rows.rows, output)
+        print(f"Wrote {len(test_rows.rows):,} rows to {output}.", file=sys.stderr)

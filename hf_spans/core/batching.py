@@ -28,6 +28,8 @@ def pad_batch(windows: Sequence[Features], padding: Mapping[str, int]) -> dict[s
 
 def batches_by_length(lengths: Sequence[int], token_budget: int, most_rows: int | None = None) -> Iterator[list[int]]:
     """Indices in batches of like length, longest first, each within `token_budget` once padded."""
+    if most_rows is not None and most_rows < 1:
+        raise ValueError(f"batch_size must be 1 or more, not {most_rows}.")
     order = sorted(range(len(lengths)), key=lambda i: -lengths[i])
     start = 0
     while start < len(order):

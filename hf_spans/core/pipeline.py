@@ -47,7 +47,9 @@ class SpansPipeline(Pipeline):
             self.device: torch.device = device
             self.model.to(device)
 
-    def __call__(self, inputs: Any = None, **options: Any) -> Any:
+    def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
+        if unnamed:
+            raise TypeError(f"Name the fields: pipe({', '.join(f'{role.name}=...' for role in self.roles)}).")
         fields = {role: options.pop(key) for role, key in self._columns(tuple(options)).items()}
         lists = {role: list(fields.pop(role)) for role in list(fields) if pd.api.types.is_list_like(fields[role])}
         if inputs is None and (fields or lists):
@@ -108,12 +110,12 @@ class SpansPipeline(Pipeline):
         row: Row = {}
         for role in self.roles:
             value = keywords.get(role.name, given[columns[role.name]] if role.name in columns else None)
-            name = columns.get(role.name, config.columns.get(role.name, role.name))
+            name = columns.get(role.name, role.name)
             if role.name == self.label_role and isinstance(value, int):
                 value = str(value)
             if not isinstance(value, str):
                 fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
-                example = {config.columns.get(each.name, each.name): "..." for each in self.roles}
+                example = {each.name: "..." for each in self.roles}
                 raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
             if role.name == self.label_role and config.labels and row["text"].strip():
                 if (label := match_label(value, config.labels)) is None:

@@ -23,7 +23,10 @@ def has_fast_bf16(on_cpu: bool) -> bool:
 def reclaim_cores() -> None:
     """`accelerate launch` gives a process one thread unless it gets `--cpu`, even where the CPU is all there is."""
     launched_without_flag = os.environ.get("ACCELERATE_USE_CPU", "").lower() == "false"
-    if launched_without_flag and torch.get_num_threads() == 1:
+    if not launched_without_flag or torch.get_num_threads() > 1:
+        return
+    launcher = psutil.Process().parent()  # Only its environment still shows whether the user asked for one thread.
+    if launcher is not None and "OMP_NUM_THREADS" not in launcher.environ():
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         torch.set_num_threads(min(allowed or 1, psutil.cpu_count(logical=False) or 1))
 

@@ -112,5 +112,15 @@ def load_pipeline(model: Any, **options: Any) -> Any:
     register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():
         raise DataError(f"{model} holds no finished model. If its run was stopped, start that run again to finish it.")
-    task = task_of(transformers.AutoConfig.from_pretrained(model))
-    return transformers.pipeline(task.name, model=str(model), **options)
+    return transformers.pipeline(task_of(load_config(model)).name, model=str(model), **options)
+
+
+def load_config(name: str | Path) -> Any:
+    if Path(name).is_file():
+        raise DataError(f"{name} is a file, and a model is a folder or a Hub id.")
+    try:
+        return transformers.AutoConfig.from_pretrained(name)
+    except OSError as error:
+        if Path(name).is_dir():
+            raise
+        raise DataError(f"{name} is not a folder here, and could not be loaded from the Hub:\n{error}") from error

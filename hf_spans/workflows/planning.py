@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from transformers import AutoConfig
-
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import DataError, count
@@ -16,6 +14,7 @@ from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder
 from hf_spans.training.progress import say
 from hf_spans.training.run import Run
+from hf_spans.workflows.loading import load_config
 
 _HELD_OUT_PARTS, _FEWEST_TEXTS_TO_HOLD_OUT = 10, 50
 # A run carries on only if these are unchanged. Logging, saving and precision may differ.
@@ -89,7 +88,7 @@ def _choose_encoders(
             f"Each fold trains one encoder, so {len(encoders)} encoders need --folds {len(encoders)} or more."
         )
     for name in encoders:  # A mistyped name should not wait for its fold.
-        AutoConfig.from_pretrained(name)
+        load_config(name)
     return encoders
 
 

@@ -7,16 +7,20 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from hf_spans.data.problems import DataError
-from hf_spans.data.reading import read_table
+from hf_spans.data.reading import Table, read_table
+from hf_spans.data.rows import Row
 from hf_spans.data.writing import check_writable, write_table
 from hf_spans.workflows.loading import load_pipeline, load_rows
 
 
-def predict(model: Any, data: Any, output: str | Path | None = None, **reading: Any) -> pd.DataFrame:
+def predict(
+    model: Any, data: Any, output: str | Path | None = None, overwrite: bool = False, **reading: Any
+) -> pd.DataFrame:
     """The input's columns plus the results, written to `output` if it is given.
 
     `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`. Where the input already has
-    a column with a result's name, all the results' names get the prefix `predicted_`.
+    a column with a result's name, all the results' names get the prefix `predicted_`. An `output` that exists is
+    replaced only if it holds earlier predictions, or with `overwrite`.
     """
     table = read_table(data, reading.pop("encoding", None))
     if output is not None:
@@ -25,6 +29,12 @@ def predict(model: Any, data: Any, output: str | Path | None = None, **reading: 
             raise DataError(f"--output {output} is the input file. Name another.")
     pipeline = load_pipeline(model)
     rows = load_rows(pipeline.task, table, "predict", like=pipeline.model.config, **reading).rows
+    if output is not None and Path(output).exists() and not overwrite:
+        _check_holds_predictions(Path(output), list(next(pipeline.results(rows[:1]))))
+    return add_results(pipeline, table, rows, output)
+
+
+def add_results(pipeline: Any, table: Table, rows: list[Row], output: str | Path | None) -> pd.DataFrame:
     results = list(tqdm(pipeline.results(rows), total=len(rows), unit="row", leave=False, disable=None))
 
     added = pd.DataFrame(results, index=table.frame.index)
@@ -34,3 +44,12 @@ def predict(model: Any, data: Any, output: str | Path | None = None, **reading: 
     if output is not None:
         write_table(frame, output, guard=list(added))
     return frame
+
+
+def _check_holds_predictions(path: Path, result_names: list[str]) -> None:
+    try:
+        names = [str(name).replace("predicted_", "") for name in read_table(path).frame]
+    except DataError:
+        names = []
+    if path.stat().st_size and names[-len(result_names) :] != result_names:
+        raise DataError(f"{path} exists, and does not hold predictions. Name another --output, or pass --overwrite.")

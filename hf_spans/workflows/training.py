@@ -88,7 +88,7 @@ def train(
     is_finished = run.folder.is_finished() and not overwrite_output_dir
     wait_for_everyone()
     if is_finished:
-        say(args, f"{args.output_dir} already holds this run's model; scoring it again.")
+        say(args, f"{args.output_dir} already holds this run's model, so nothing is trained.")
     else:
         _train_and_save(run)
 
@@ -99,7 +99,7 @@ def train(
         if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
             _write_card(run, trained.metrics)
         print_scores(trained.metrics)
-    say(args, f'Saved. Load it with pipeline("{task}", model="{args.output_dir}").')
+    say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
     return trained
 

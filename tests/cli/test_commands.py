@@ -62,6 +62,21 @@ def test_predict_does_not_write_over_its_input(one_stage, tmp_path):
         run("predict", one_stage.args.output_dir, data, "--output", data)
 
 
+def test_predict_replaces_only_its_own_kind_of_file_unasked(one_stage, tmp_path):
+    command = ["predict", one_stage.args.output_dir, write_rows(tmp_path / "in.csv"), "--output"]
+    labelled = write_rows(tmp_path / "valid.csv")
+    with pytest.raises(SystemExit, match="does not hold predictions"):
+        run(*command, labelled)
+    run(*command, labelled, "--overwrite")
+    run(*command, labelled)
+    assert "answer" in read_table(labelled).frame
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(SystemExit, match="runs/mien is not a folder here"):
+        run("evaluate", "runs/mien", write_rows(tmp_path / "in.csv"))
+
+
 def test_bad_rows_stop_the_command_before_it_trains(encoder, tmp_path):
     bad = write_rows(tmp_path / "test.csv", [ROWS[0] | {"sentiment": "angry"}])
     flags = ["--data", write_rows(tmp_path / "train.csv"), "--test_data", bad, "--output_dir", tmp_path / "model"]

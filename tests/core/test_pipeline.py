@@ -54,8 +54,8 @@ def test_a_generator_is_a_stream(pipe):
         (None, "Row 1: 'text' is missing"),
         ({"text": None, "query": "positive"}, "Row 1: 'text' is missing"),
         ({"text": 3.5, "query": "positive"}, "Row 1: 'text' must be a string"),
-        ({"text": "a"}, "Row 1: 'sentiment' is missing"),
-        ("a", "Row 1: 'sentiment' is missing"),
+        ({"text": "a"}, "Row 1: 'query' is missing"),
+        ("a", "Row 1: 'query' is missing"),
         ({"text": "a", "query": "angry"}, "Row 1: 'query' is 'angry'.*negative, positive"),
     ],
 )
