@@ -75,6 +75,8 @@ def main() -> None:
     rows = hf_spans.load_rows(TASK, flags.data or SAMPLE, labels=SENTIMENTS, **reading)
     valid = flags.eval_data and hf_spans.load_rows(TASK, flags.eval_data, "evaluate", like=rows, **reading)
     test = flags.test_data and hf_spans.load_rows(TASK, flags.test_data, "predict", like=rows, **reading)
+    if test and "id" not in test.columns:
+        raise hf_spans.DataError(f"{test.name} has no textID column for the submission. Name one with --id_column.")
 
     # Stage 2 learns the shift from the labels. One model has no stage 2, so its submission applies the rule.
     submitted = "exact_cut" if folds > 1 else "shift_rule"

@@ -6,7 +6,7 @@ import pytest
 from tiny import ROOT, ROWS, TASK, run_python, write_rows
 from transformers import pipeline
 
-from hf_spans import read_table
+from hf_spans import DataError, read_table
 from hf_spans.text.spans import locate
 
 RECIPE = ROOT / "recipes/tweets.py"
@@ -46,6 +46,13 @@ def test_without_data_it_trains_on_the_sample(encoder, tmp_path, monkeypatch, ca
     shown = capsys.readouterr().out
     assert "'the DS version sucks' ->" in shown and "kaggle.com" in shown
     assert json.loads((tmp_path / "runs/tweets-sample/metrics.json").read_text())["decoding"] == "shift_rule"
+
+
+def test_a_test_file_needs_its_ids(tmp_path, monkeypatch):
+    test = write_rows(tmp_path / "test.csv", [{"text": "so good", "sentiment": "positive"}])
+    monkeypatch.setattr(sys, "argv", ["tweets.py", "--test_data", test, "--output_dir", str(tmp_path / "run")])
+    with pytest.raises(DataError, match=r"test\.csv has no textID column"):
+        recipe["main"]()
 
 
 def test_two_processes_make_one_model_and_a_submission_with_every_id(encoder, tmp_path):
