@@ -54,8 +54,8 @@ def shift_rule(row: Row, result: Row) -> Row:
     return with_span(result, row["text"], shifted(row["text"], Span(result["start"], result["end"])))
 
 
-def stage_one_rows(rows: list[Row], most_neutral: int) -> list[Row]:
-    """Stage 1 learns the words that were meant. A neutral tweet's answer is nearly always all of it, so few will do."""
+def stage_one_rows(rows: list[Row], most_neutral: int | None) -> list[Row]:
+    """Stage 1 learns the words that were meant. A neutral tweet's answer is nearly always all of it, so few may do."""
     neutral = [row for row in rows if row["query"] == "neutral"][:most_neutral]
     kept = [row for row in rows if row["query"] != "neutral"] + neutral
     return [with_span(row, row["text"], unshifted(row["text"], Span(row["start"], row["end"]))) for row in kept]
@@ -63,7 +63,7 @@ def stage_one_rows(rows: list[Row], most_neutral: int) -> list[Row]:
 
 def main() -> None:
     parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/tweets.py [--data train.csv] [flags]")
-    parser.add_argument("--neutral_rows", type=int, default=1500, help="the most neutral tweets that stage 1 trains on")
+    parser.add_argument("--neutral_rows", type=int, help="train stage 1 on only this many neutral tweets, to save time")
     parser.add_argument("--overlap_smoothing", type=float, default=0.25, help="0 gives the reference's plain labels")
     parser.set_defaults(output_dir="")
     args, flags = parser.parse_args_into_dataclasses()
