@@ -77,7 +77,7 @@ def main() -> None:
         table = {f"pipeline, {case}": (time_calls(pipe, each), theirs[case]) for case, each in inputs.items()}
 
         (scratch / "rows.json").write_text(json.dumps(rows))
-        command = [Path(sys.executable).with_name("hf-spans"), "predict", flags.model, scratch / "rows.json"]
+        command: list[Any] = [Path(sys.executable).with_name("hf-spans"), "predict", flags.model, scratch / "rows.json"]
         table[f"new process, {len(rows):,} rows"] = (
             seconds(lambda: subprocess.check_call([*command, "--output", scratch / "out.csv"])),
             seconds(lambda: subprocess.check_output([*peer_command, str(theirs["best batch size"])])),
