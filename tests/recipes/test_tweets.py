@@ -32,7 +32,7 @@ def test_the_default_answer_is_the_meant_word_and_the_submission_has_the_tools_c
     tweet = {"text": "so  tired  today  but loving it", "sentiment": "positive", "selected_text": "ut lovin"}
     rows = [tweet | {"textID": i, "text": tweet["text"] + " it" * i} for i in range(1, 9)]
     flags = ["--data", write_rows(tmp_path / "train.csv", rows), "--output_dir", tmp_path / "run", "--folds", 2]
-    flags += ["--test_data", write_rows(tmp_path / "test.csv", [tweet]), "--encoder", encoder]
+    flags += ["--test_data", write_rows(tmp_path / "test.csv", [tweet | {"textID": 0}]), "--encoder", encoder]
     monkeypatch.setattr(sys, "argv", ["tweets.py", *map(str, flags), "--learning_rate", "1e-2", "--max_steps", "80"])
     recipe["main"]()
     assert pipeline(TASK, model=tmp_path / "run")(tweet)["answer"] == "loving"
