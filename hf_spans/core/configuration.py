@@ -43,7 +43,8 @@ class EncoderHeadConfig(SpansConfig):
     """
     Args:
         encoder_config: The config of any encoder that gives `last_hidden_state`.
-        max_length: Tokens in a window, with the query and special tokens.
+        window_length: Tokens in a window, with the query and special tokens. Callers know it as `max_length`, a name
+            that transformers keeps for generation in a config.
         stride: Tokens that neighbouring windows share.
         lowercase: Whether the encoder reads the text in lower case. Answers keep their case.
         token_types: Whether the encoder takes `token_type_ids`.
@@ -52,7 +53,7 @@ class EncoderHeadConfig(SpansConfig):
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
 
     encoder_config: Any = None
-    max_length: int = 384
+    window_length: int = 384
     stride: int = 128
     lowercase: bool = False
     token_types: bool = False

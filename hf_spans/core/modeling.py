@@ -54,7 +54,7 @@ class EncoderHeadModel(SpansPreTrainedModel):
         self.encoder = encoder
 
     @classmethod
-    def from_encoder(cls, name: str, **settings: Any) -> Self:
+    def from_encoder(cls, name: str, max_length: int | None = None, **settings: Any) -> Self:
         """A new head on the pretrained encoder `name`, a Hub id or a folder. `settings` go to the config."""
         encoder_config = AutoConfig.from_pretrained(name)
         if isinstance(encoder_config, EncoderHeadConfig):
@@ -72,8 +72,8 @@ class EncoderHeadModel(SpansPreTrainedModel):
         if Path(name).exists():  # It would be published with the config.
             encoder.config.name_or_path = ""
         tokenizer = AutoTokenizer.from_pretrained(name)
-        max_length = settings.setdefault("max_length", min(384, longest_input(encoder.config, tokenizer)))
-        settings.setdefault("stride", max_length // 3)
+        settings.setdefault("window_length", max_length or min(384, longest_input(encoder.config, tokenizer)))
+        settings.setdefault("stride", settings["window_length"] // 3)
         settings.setdefault("token_types", getattr(encoder.config, "type_vocab_size", 0) > 1)
         model = cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
         return model.train()

@@ -40,7 +40,7 @@ class WindowTokenizer:
     ) -> None:
         if not tokenizer.is_fast:
             raise ValueError(f"{type(tokenizer).__name__} gives no character offsets. Use a `tokenizers` tokenizer.")
-        self.max_length = config.max_length if max_length is None else max_length
+        self.max_length = config.window_length if max_length is None else max_length
         self.stride = min(config.stride, self.max_length // 3) if stride is None else stride
         self.token_types = config.token_types
         self.pad_id = tokenizer.pad_token_id or 0
