@@ -1,24 +1,12 @@
 """Puts our configs, models and pipelines in the tables of transformers."""
 
 from functools import cache
-from typing import NoReturn
 
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from hf_spans.core.internals import save_without_code
 from hf_spans.core.registry import TASK_PACKAGES, get_task
-
-
-class _NoDefault(dict[str, None]):
-    """Stands where transformers looks up a task's default model. With nothing there, it raises a bare KeyError."""
-
-    def __init__(self, task: str) -> None:
-        super().__init__(model=None)
-        self.task = task
-
-    def __getitem__(self, key: str) -> NoReturn:
-        raise ValueError(f'There is no default model. Name a trained one: pipeline("{self.task}", model=FOLDER).')
 
 
 @cache
@@ -28,5 +16,6 @@ def register() -> None:
             AutoConfig.register(model.config_class.model_type, model.config_class)
             AutoModel.register(model.config_class, model)
             task.auto_model.register(model.config_class, model)
-        PIPELINE_REGISTRY.register_pipeline(task.name, task.pipeline, task.auto_model, _NoDefault(task.name), "text")
+        default = {"model": task.default_model}
+        PIPELINE_REGISTRY.register_pipeline(task.name, task.pipeline, task.auto_model, default, "text")
         save_without_code(task.pipeline)

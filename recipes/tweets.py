@@ -45,20 +45,21 @@ def unshifted(text: str, stored: Span) -> Span:
     return Span(start, end) if start < end else stored
 
 
-def with_span(fields: Row, text: str, span: Span) -> Row:
-    return fields | {"answer": span.of(text), "start": span.start, "end": span.end}
-
-
 def shift_rule(row: Row, result: Row) -> Row:
     """Shift an answer as the labels are shifted, which the competition rewards."""
-    return with_span(result, row["text"], shifted(row["text"], Span(result["start"], result["end"])))
+    span = shifted(row["text"], Span(result["start"], result["end"]))
+    return {"answer": span.of(row["text"]), "start": span.start, "end": span.end, "score": result["score"]}
+
+
+def as_meant(row: Row) -> Row:
+    meant = [[unshifted(row["text"], piece) for piece in answer["pieces"]] for answer in row["answers"]]
+    return row | {"answers": [hf_spans.answer_at(row["text"], *pieces) for pieces in meant]}
 
 
 def stage_one_rows(rows: list[Row], most_neutral: int | None) -> list[Row]:
     """Stage 1 learns the words that were meant. A neutral tweet's answer is nearly always all of it, so few may do."""
     neutral = [row for row in rows if row["query"] == "neutral"][:most_neutral]
-    kept = [row for row in rows if row["query"] != "neutral"] + neutral
-    return [with_span(row, row["text"], unshifted(row["text"], Span(row["start"], row["end"]))) for row in kept]
+    return list(map(as_meant, [row for row in rows if row["query"] != "neutral"] + neutral))
 
 
 def main() -> None:
@@ -87,6 +88,7 @@ def main() -> None:
         eval_data=valid,
         encoder=flags.encoder or (None if flags.data else "sentence-transformers/all-MiniLM-L6-v2"),
         folds=folds,
+        head="cnn",
         lowercase=True,
         overlap_smoothing=flags.overlap_smoothing,
         prepare=lambda fold_rows: stage_one_rows(fold_rows, flags.neutral_rows),

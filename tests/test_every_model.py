@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,19 @@ from transformers import AutoModel, AutoTokenizer, set_seed
 import hf_spans
 from hf_spans.core.registry import TASK_PACKAGES, get_task
 from hf_spans.tasks.extraction.characters import alphabet_of, with_boundaries
-from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.decoding import Search, best_spans
 
 MODELS = [model for name in TASK_PACKAGES for model in get_task(name).models]
 every_model = pytest.mark.parametrize("model_class", MODELS, ids=lambda model: model.__name__)
 
 
 def with_flat_boundaries(rows):
-    return with_boundaries(rows, [np.full((2, len(row["text"])), 1 / len(row["text"])) for row in rows])
+    flat = [np.full(len(row["text"]), 1 / len(row["text"])) for row in rows]
+    return [row | {"start_probabilities": p, "end_probabilities": p} for row, p in zip(rows, flat, strict=True)]
 
 
-TRAINING_ROWS = with_flat_boundaries(hf_spans.load_rows(TASK, ROWS).rows)
+EXAMPLES = hf_spans.load_rows(TASK, ROWS)
+TRAINING_ROWS = with_flat_boundaries(EXAMPLES.rows)
 
 
 @dataclass
@@ -37,7 +39,10 @@ class Case:
 
 def trained(model, tokenizer, folder, rows=TRAINING_ROWS):
     trainer = hf_spans.SpanTrainer(
-        model, arguments(folder, num_train_epochs=150), train_dataset=rows, processing_class=tokenizer
+        model,
+        arguments(folder, num_train_epochs=150),
+        train_dataset=replace(EXAMPLES, rows=rows),
+        processing_class=tokenizer,
     )
     trainer.train()
     return Case(model.eval(), tokenizer, [(model, tokenizer)])
@@ -70,7 +75,7 @@ def outputs(model, tokenizer, rows):
         pipe = hf_spans.SpanExtractionPipeline(model, tokenizer, device="cpu")
         return [*zip(pipe(rows), pipe(rows, align_to_words=False), strict=True)]
     boundaries = model.processor(tokenizer).boundaries(model, rows)
-    return [best_spans(row["text"], each) for row, each in zip(rows, boundaries, strict=True)]
+    return [best_spans(row["text"], each, Search()) for row, (each,) in zip(rows, boundaries, strict=True)]
 
 
 def assert_same(found, expected):
@@ -83,7 +88,7 @@ def assert_same(found, expected):
 def test_overfits_a_few_rows(cases, model_class):
     case = cases[model_class]
     found = outputs(case.model, case.tokenizer, TRAINING_ROWS)
-    assert [{span["answer"] for span in spans} for spans in found] == [{row["answer"]} for row in TRAINING_ROWS]
+    assert [{span["answer"] for span in spans} for spans in found] == [{row["selected_text"]} for row in ROWS]
 
 
 @every_model
@@ -92,9 +97,7 @@ def test_every_parameter_gets_a_gradient(cases, model_class):
     case.model.zero_grad()
     for part, tokenizer in case.parts:
         processor = part.processor(tokenizer)
-        columns = processor({name: [row[name] for row in TRAINING_ROWS] for name in TRAINING_ROWS[0]})
-        windows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-        part(**processor.collate(windows)).loss.backward()
+        part(**processor.collate(processor.windows(TRAINING_ROWS))).loss.backward()
     # Attention is blind to a key's bias, so that gradient exists but may be zero.
     lacking = [
         name
@@ -121,7 +124,7 @@ from transformers import AutoModel, AutoTokenizer
 folders = [Path(name) for name in sys.argv[2:]]
 models = [AutoModel.from_pretrained(folder) for folder in folders]
 import hf_spans
-from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.decoding import Search, best_spans
 {outputs}
 for folder, model in zip(folders, models):
     tokenizer = AutoTokenizer.from_pretrained(folder) if (folder / "tokenizer.json").exists() else None
@@ -160,7 +163,7 @@ def test_missing_weights_are_refused(cases, model_class, tmp_path):
     cases[model_class].model.save_pretrained(tmp_path)
     weights = load_file(tmp_path / "model.safetensors")
     save_file({name: each for name, each in weights.items() if "head." not in name}, tmp_path / "model.safetensors")
-    with pytest.raises(ValueError, match=r"lacks the weights .*head"):
+    with pytest.raises(LookupError, match=r"lacks the weights .*head"):
         AutoModel.from_pretrained(tmp_path)
 
 

@@ -31,6 +31,19 @@ ROWS = [
 ]
 
 
+# The rows of AI CUP 2022 as its file has them: in literal quotes, a row a reference, some answers in pieces.
+PAIRS = [
+    {"id": str(i), "s": stance} | {name: f'"{cell}"' for name, cell in zip(("q", "r", "q'", "r'"), cells, strict=True)}
+    for i, stance, *cells in [
+        (1, "AGREE", "great soup but awful bread", "the soup was lovely", "great soup", "soup was lovely"),
+        (1, "AGREE", "great soup but awful bread", "the soup was lovely", "great soup", "soup was lovely"),
+        (1, "AGREE", "great soup but awful bread", "the soup was lovely", "soup", "lovely"),
+        (2, "DISAGREE", "the bus was slow and the view was lovely", "I hate the view", "view lovely", "hate"),
+        (3, "DISAGREE", "nice room, rude host", "the host was very good", "rude host", "host good"),
+    ]
+]
+
+
 def make_tokenizer(kind):
     if kind == "wordpiece":
         backend = Tokenizer(models.WordPiece(unk_token="[UNK]"))
@@ -59,7 +72,7 @@ def make_tokenizer(kind):
     return PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=64, **names)
 
 
-def make_encoder(folder, kind, model_type=None, **settings):
+def make_encoder(folder, kind, model_type=None, auto_class=AutoModel, **settings):
     set_seed(0)
     tokenizer = make_tokenizer(kind)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
@@ -70,7 +83,7 @@ def make_encoder(folder, kind, model_type=None, **settings):
         pad_token_id=1,
         **sizes | settings,
     )
-    AutoModel.from_config(config).save_pretrained(folder)
+    auto_class.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 

@@ -6,19 +6,23 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-_ROLES = ("text", "query", "answer", "id")
+_ROLES = ("text", "query", "answer", "start", "end", "second_text", "second_answer", "id")
 
 
 def run_command(command: Callable[[], None]) -> None:
     """Run a program's main function, showing bad input as a message. HF_SPANS_DEBUG=1 brings the traceback back."""
     try:
         command()
-    except (ValueError, OSError) as error:
-        if os.environ.get("HF_SPANS_DEBUG") == "1":
+    except (ValueError, OSError, LookupError) as error:
+        if os.environ.get("HF_SPANS_DEBUG") == "1" or isinstance(error, KeyError | IndexError):
             raise
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def true_or_false(word: str) -> bool:
+    return bool(["false", "true"].index(word.lower()))
 
 
 def hide_loading_bars() -> None:
@@ -75,6 +79,15 @@ def model_parser(command: str, description: str | None) -> argparse.ArgumentPars
     parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
     parser.add_argument("--max_length", type=int, help="tokens in a window")
     parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
+    parser.add_argument("--max_answer_len", type=int, help="the most tokens in an answer")
+    parser.add_argument(
+        "--handle_impossible_answer",
+        type=true_or_false,
+        nargs="?",
+        const=True,
+        metavar="true|false",
+        help="whether an answer may be empty; by default, if the model was trained by hf_spans on empty answers",
+    )
     return parser
 
 
@@ -82,8 +95,9 @@ def pipeline_from_flags(flags: argparse.Namespace) -> Any:
     from hf_spans.workflows.loading import load_pipeline
 
     hide_loading_bars()
-    names = ("device", "dtype", "batch_size", "max_length", "stride", "align_to_words")
-    return load_pipeline(flags.model, **given(flags, *names))
+    names = ("device", "dtype", "batch_size", "max_length", "stride")
+    decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer")
+    return load_pipeline(flags.model, **given(flags, *names, *decoding))
 
 
 def given(flags: argparse.Namespace, *names: str) -> dict[str, Any]:

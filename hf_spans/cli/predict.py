@@ -3,17 +3,13 @@
 import sys
 from collections.abc import Sequence
 
-from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options
-
-
-def _true_or_false(word: str) -> bool:
-    return bool(["false", "true"].index(word.lower()))
+from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options, true_or_false
 
 
 def main(argv: Sequence[str]) -> None:
     parser = model_parser("predict", __doc__)
     parser.add_argument("--output", required=True, metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file")
-    parser.add_argument("--align_to_words", type=_true_or_false, metavar="true|false", help="false gives the exact cut")
+    parser.add_argument("--align_to_words", type=true_or_false, metavar="true|false", help="false gives the exact cut")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
     flags = parser.parse_args(argv)
 

@@ -13,6 +13,7 @@ def main(argv: Sequence[str]) -> None:
     parser.prog = "hf-spans train"
     parser.add_argument("task", choices=TASK_PACKAGES)
     parser.add_argument("--labels", nargs="+", help="the allowed sentiments or queries; by default, those in --data")
+    parser.add_argument("--head", help="linear, cnn or bilstm; by default cnn, or a question-answering encoder's own")
     parser.add_argument("--lowercase", action="store_true", default=None, help="show the encoder lower-cased text")
     parser.add_argument("--max_length", type=int, help="tokens in a window")
     parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
@@ -30,7 +31,7 @@ def main(argv: Sequence[str]) -> None:
     # Read now, so that its faults show before the training.
     test_table = flags.test_data and read_table(flags.test_data, flags.encoding)
     test_rows = test_table and load_rows(flags.task, test_table, "predict", like=rows, **reading)
-    options = given(flags, "encoder", "folds", "overwrite_output_dir", "lowercase", "max_length", "stride")
+    options = given(flags, "encoder", "folds", "overwrite_output_dir", "head", "lowercase", "max_length", "stride")
     trained = train(flags.task, rows, args, eval_data=eval_rows, **options)
     if test_rows and args.should_save:
         output = Path(args.output_dir, "predictions.csv")

@@ -12,18 +12,24 @@ Features = dict[str, Any]
 
 def pad_batch(windows: Sequence[Features], padding: Mapping[str, int]) -> dict[str, Tensor]:
     """Stack windows, filling sequences on the right with `padding[name]`, or zero, and add their attention mask."""
-    lengths = np.array([len(window["input_ids"]) for window in windows])
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    batch = {"attention_mask": mask.astype(np.int64)}
-    for name, first in windows[0].items():
-        values = [window[name] for window in windows]
-        if np.ndim(first) == 0:
+    batch = {"attention_mask": _is_filled([window["input_ids"] for window in windows]).astype(np.int64)}
+    for name, values in as_columns(windows).items():
+        if np.ndim(values[0]) == 0:
             batch[name] = np.array(values)
         else:
-            flat = np.concatenate(values)
+            flat, mask = np.concatenate(values), _is_filled(values)
             batch[name] = np.full(mask.shape, padding.get(name, 0), np.float32 if flat.dtype.kind == "f" else np.int64)
             batch[name][mask] = flat
     return {name: torch.from_numpy(array) for name, array in batch.items()}
+
+
+def as_columns(windows: Sequence[Features]) -> dict[str, list[Any]]:
+    return {name: [window[name] for window in windows] for name in (windows[0] if windows else ())}
+
+
+def _is_filled(sequences: Sequence[Sequence[Any]]) -> np.ndarray:
+    lengths = np.array(list(map(len, sequences)))
+    return np.arange(lengths.max()) < lengths[:, None]
 
 
 def batches_by_length(lengths: Sequence[int], token_budget: int, most_rows: int | None = None) -> Iterator[list[int]]:

@@ -48,6 +48,8 @@ class EncoderHeadConfig(SpansConfig):
         stride: Tokens that neighbouring windows share.
         lowercase: Whether the encoder reads the text in lower case. Answers keep their case.
         token_types: Whether the encoder takes `token_type_ids`.
+        text_first: Whether the encoder reads the text before the query.
+        quoted_texts: Whether a text that comes wrapped in double quotes is read without them.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
@@ -57,6 +59,8 @@ class EncoderHeadConfig(SpansConfig):
     stride: int = 128
     lowercase: bool = False
     token_types: bool = False
+    text_first: bool = False
+    quoted_texts: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):

@@ -1,6 +1,6 @@
-"""Running a model over the windows of many texts."""
+"""Running a model over the windows of many rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from hf_spans.core.batching import Features, batches_by_length
-from hf_spans.core.processing import EncodedText
+from hf_spans.core.processing import EncodedRow, PlacedText
+
+Collate = Callable[[list[Features]], dict[str, Tensor]]
 
 # Padded tokens in a batch. A CPU is fastest on batches that stay in its cache; a GPU needs large ones.
 _CPU_TOKEN_BUDGET = 1024
@@ -16,27 +18,33 @@ _ACCELERATOR_TOKEN_BUDGET = 16384
 
 
 @torch.inference_mode()
-def token_outputs(
-    forward: Callable[..., Tensor],
-    texts: Sequence[EncodedText],
-    collate: Callable[[list[Features]], dict[str, Tensor]],
-    device: Any,
-    batch_size: int | None = None,
-) -> list[np.ndarray | None]:
-    """For each text, `forward`'s (tokens, channels) output with its windows joined; None if it has no tokens."""
-    inputs = [features for text in texts for features in text.inputs]
+def window_outputs(
+    forward: Callable[..., Tensor], inputs: Sequence[Features], collate: Collate, device: Any, batch_size: int | None
+) -> list[np.ndarray]:
+    """`forward`'s output for each input, in order, from batches of like length."""
     budget = _CPU_TOKEN_BUDGET if device.type == "cpu" else _ACCELERATOR_TOKEN_BUDGET
     outputs: dict[int, np.ndarray] = {}
     for indices in batches_by_length([len(features["input_ids"]) for features in inputs], budget, batch_size):
         batch = {name: tensor.to(device) for name, tensor in collate([inputs[i] for i in indices]).items()}
         outputs.update(zip(indices, forward(**batch).float().cpu().numpy(), strict=True))
+    return [outputs[i] for i in range(len(inputs))]
 
-    in_order = (outputs[i] for i in range(len(inputs)))
-    joined: list[np.ndarray | None] = []
-    for text in texts:
-        parts = [
-            next(in_order)[text.lead + window.own_start - window.start : text.lead + window.own_end - window.start]
-            for window in text.windows
+
+def token_outputs(
+    forward: Callable[..., Tensor], rows: Sequence[EncodedRow], collate: Collate, device: Any, batch_size: int | None
+) -> Iterator[list[np.ndarray | None]]:
+    """For each text of each row, `forward`'s (tokens, channels) output over all windows; None for no tokens."""
+    inputs = [features for row in rows for features in row.inputs]
+    outputs = iter(window_outputs(forward, inputs, collate, device, batch_size))
+    for row in rows:
+        own = [next(outputs) for _ in row.inputs]
+        yield [_joined(text, own) if len(text.offsets) and own else None for text in row.texts]
+
+
+def _joined(text: PlacedText, outputs: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(
+        [
+            output[lead + window.own_start - window.start : lead + window.own_end - window.start]
+            for window, lead, output in zip(text.windows, text.leads, outputs, strict=True)
         ]
-        joined.append(np.concatenate(parts) if parts else None)
-    return joined
+    )

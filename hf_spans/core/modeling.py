@@ -16,6 +16,25 @@ from hf_spans.core.configuration import EncoderHeadConfig
 
 logger = logging.getLogger(__name__)
 
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+
+
+class MissingWeightsError(LookupError):
+    """Not a ValueError: `pipeline()` would take that as its cue to load the checkpoint unchecked, by another class."""
+
+
+def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+    """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
+    model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
+    if missing := sorted(info["missing_keys"]):
+        raise MissingWeightsError(f"{name} lacks the weights {', '.join(missing[:3])}, so its answers would be random.")
+    return (model, info) if output_loading_info else model
+
+
+def hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those options of `from_pretrained` that say where the files are."""
+    return {name: options[name] for name in _HUB_OPTIONS if name in options}
+
 
 class SpansPreTrainedModel(PreTrainedModel):
     # The encoder decides which kinds of attention it can run.
@@ -24,12 +43,8 @@ class SpansPreTrainedModel(PreTrainedModel):
     _supports_flex_attn = True
 
     @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
-        """Load a saved model, refusing one whose weights are not all there."""
-        model, info = super().from_pretrained(name, *args, output_loading_info=True, **kwargs)
-        if missing := sorted(info["missing_keys"]):
-            raise ValueError(f"{name} lacks the weights {', '.join(missing[:3])}, so its answers would be random.")
-        return (model, info) if output_loading_info else model
+    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+        return load_whole(super(), name, *args, **kwargs)
 
     def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
         # The Trainer resumes by parameter name, so an encoder's weights must not get their legacy names back.
@@ -58,7 +73,7 @@ class EncoderHeadModel(SpansPreTrainedModel):
         """A new head on the pretrained encoder `name`, a Hub id or a folder. `settings` go to the config."""
         encoder_config = AutoConfig.from_pretrained(name)
         if isinstance(encoder_config, EncoderHeadConfig):
-            encoder = AutoModel.from_pretrained(name, dtype=torch.float32).encoder
+            encoder = AutoModel.from_pretrained(name, dtype=torch.float32).bare_encoder()
         else:
             auto_class, options = _encoder_class(encoder_config)
             with _quiet():  # The report would list each weight of the checkpoint's own head.
@@ -69,14 +84,18 @@ class EncoderHeadModel(SpansPreTrainedModel):
                 logger.warning(
                     f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values."
                 )
-        if Path(name).exists():  # It would be published with the config.
+        return cls.around(encoder, AutoTokenizer.from_pretrained(name), max_length, **settings).train()
+
+    @classmethod
+    def around(cls, encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None, **settings: Any) -> Self:
+        """A new head on a loaded encoder, with windows that suit it."""
+        settings = window_settings(encoder, tokenizer, max_length or settings.get("window_length")) | settings
+        if Path(encoder.config.name_or_path).exists():  # It would be published with the config.
             encoder.config.name_or_path = ""
-        tokenizer = AutoTokenizer.from_pretrained(name)
-        settings.setdefault("window_length", max_length or min(384, longest_input(encoder.config, tokenizer)))
-        settings.setdefault("stride", settings["window_length"] // 3)
-        settings.setdefault("token_types", getattr(encoder.config, "type_vocab_size", 0) > 1)
-        model = cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
-        return model.train()
+        return cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
+
+    def bare_encoder(self) -> PreTrainedModel:
+        return self.encoder
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
         """A vector for each token, zero at padding: (batch, tokens, hidden)."""
@@ -85,11 +104,20 @@ class EncoderHeadModel(SpansPreTrainedModel):
         return hidden.masked_fill(attention_mask[..., None] == 0, 0)
 
 
+def window_settings(encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> dict[str, Any]:
+    """The fields of an `EncoderHeadConfig` that the encoder decides."""
+    length = max_length or min(384, longest_input(encoder.config, tokenizer))
+    types = getattr(encoder.config, "type_vocab_size", None)
+    has_types = "token_type_ids" in tokenizer.model_input_names if types is None else types > 1
+    takes_types = "token_type_ids" in inspect.signature(encoder.forward).parameters
+    return {"window_length": length, "stride": length // 3, "token_types": has_types and takes_types}
+
+
 def longest_input(encoder_config: Any, tokenizer: Any) -> int:
     """The most tokens that an encoder reads at once. RoBERTa keeps two of its positions for itself."""
     positions = getattr(encoder_config, "max_position_embeddings", None)
     stated = tokenizer.model_max_length
-    return stated if positions is None or stated <= positions else positions - 2
+    return stated if positions is None or positions < 0 or stated <= positions else positions - 2
 
 
 def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:

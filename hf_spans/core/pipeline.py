@@ -10,12 +10,10 @@ import pandas as pd
 import torch
 from transformers import Pipeline
 
-from hf_spans.core.modeling import SpansPreTrainedModel
-from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
-from hf_spans.data.reading import is_missing
-from hf_spans.data.rows import Row
+from hf_spans.data.reading import is_blank, is_missing
+from hf_spans.data.rows import Row, has_text
 
 Result = dict[str, Any]
 Decodings = dict[str, list[Result]]  # A result for each row, under the name of each way to decode it.
@@ -31,15 +29,17 @@ class SpansPipeline(Pipeline):
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    roles: ClassVar[tuple[Role, ...]]
     # The role that takes one of the model's labels. Folds are stratified, and scores broken down, by it.
     label_role: ClassVar[str]
     # The named ways to decode a model's output, as options of `postprocess`. The first is the default.
     decodings: ClassVar[dict[str, dict[str, Any]]]
+    optional_roles: ClassVar[tuple[str, ...]] = ()  # A row that lacks one has it empty.
+    option_aliases: ClassVar[dict[str, str]] = {}
+
+    roles: tuple[Role, ...]
+    settings: Any  # The model's config, or for a stock checkpoint one of ours that describes it.
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        if not isinstance(model, SpansPreTrainedModel):
-            raise ValueError(untrained_message(model.name_or_path or type(model).__name__, kwargs.get("task", "TASK")))
         kwargs.pop("local_files_only", None)
         super().__init__(model.eval(), *args, **kwargs)
         if isinstance(device := kwargs.get("device"), torch.device) and device != self.device:
@@ -77,13 +77,25 @@ class SpansPipeline(Pipeline):
         for outputs in self._outputs(rows, chunk_rows, before, during):
             yield from self.postprocess(outputs, **self._postprocess_params | after)
 
+    def outputs(self, rows: Sequence[Row]) -> list[Any]:
+        """The model's output for each checked row, before any decoding."""
+        return [output for chunk in self._outputs(rows, _CHUNK_ROWS, {}, {}) for output in chunk]
+
+    def decode(self, outputs: Sequence[Any], decoding: str | None = None, **options: Any) -> list[Result]:
+        """The results of one named decoding, or of the default one."""
+        named = self.decodings[decoding or next(iter(self.decodings))]
+        return self.postprocess(outputs, **self._postprocess_params | named | options)
+
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""
         decoded: Decodings = {name: [] for name in self.decodings}
         for outputs in self._outputs(rows, _CHUNK_ROWS, {}, {}):
-            for name, options in self.decodings.items():
-                decoded[name] += self.postprocess(outputs, **options)
+            for name in self.decodings:
+                decoded[name] += self.decode(outputs, name)
         return decoded
+
+    def check_columns(self, columns: Mapping[str, str]) -> None:
+        """Refuse rows whose columns show that this model does not suit them."""
 
     def _outputs(self, rows: Iterable[Row], chunk_rows: int, before: Any, during: Any) -> Iterator[Any]:
         remaining = iter(rows)
@@ -94,33 +106,39 @@ class SpansPipeline(Pipeline):
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         """Hand each option to the step that has it as a keyword-only parameter."""
         names = [inspect.getfullargspec(step).kwonlyargs for step in (self.preprocess, self._forward, self.postprocess)]
-        known = [name for step_names in names for name in step_names]
-        if unknown := kwargs.keys() - known:
+        known = dict.fromkeys(name for step_names in names for name in step_names)
+        kwargs = {self.option_aliases.get(name, name): value for name, value in kwargs.items()}
+        if unknown := kwargs.keys() - known.keys():
             raise TypeError(f"Unknown option {', '.join(sorted(unknown))}. The options are {', '.join(known)}.")
-        return tuple({name: kwargs[name] for name in step_names if name in kwargs} for step_names in names)
+        return tuple({name: kwargs[name] for name in own if kwargs.get(name) is not None} for own in names)
 
     def _columns(self, keys: tuple[Any, ...]) -> dict[str, str]:
-        return _columns_among(keys, self.roles, tuple(self.model.config.columns.items()))
+        columns = _columns_among(keys, self.roles, tuple(self.settings.columns.items()))
+        self.check_columns(columns)
+        return columns
 
     def _checked(self, number: int, given: Any, keywords: Row) -> Row:
         """The row under its roles' names. A field given as a keyword of the call overrules the row's own."""
-        config = self.model.config
+        labels = self.settings.labels
         given = {"text": given} if isinstance(given, str) else given
         columns = self._columns(tuple(given)) if isinstance(given, Mapping) else {}
         row: Row = {}
         for role in self.roles:
             value = keywords.get(role.name, given[columns[role.name]] if role.name in columns else None)
             name = columns.get(role.name, role.name)
+            is_left_out = role.name in self.optional_roles and is_blank(value)
+            if is_left_out:
+                value = ""
             if role.name == self.label_role and isinstance(value, int):
                 value = str(value)
             if not isinstance(value, str):
                 fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
                 example = {each.name: "..." for each in self.roles}
                 raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
-            if role.name == self.label_role and config.labels and row["text"].strip():
-                if (label := match_label(value, config.labels)) is None:
+            if role.name == self.label_role and labels and has_text(row) and not is_left_out:
+                if (label := match_label(value, labels)) is None:
                     raise ValueError(
-                        f"Row {number}: {name!r} is {value!r}, and the model knows only {', '.join(config.labels)}."
+                        f"Row {number}: {name!r} is {value!r}, and the model knows only {', '.join(labels)}."
                     )
                 value = label
             row[role.name] = value

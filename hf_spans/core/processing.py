@@ -1,7 +1,7 @@
 """Text into windows of ids that remember their characters."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,39 +10,58 @@ from tokenizers import Tokenizer, normalizers
 from hf_spans.core.batching import Features
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.data.rows import encodable
-from hf_spans.text.windows import Window, cut_windows
+from hf_spans.text.spans import is_quoted
+from hf_spans.text.windows import Window, cut_windows_together
 
 
-class EncodedText(NamedTuple):
-    """One text, ready for a model."""
+class PlacedText(NamedTuple):
+    """Where a text's tokens stand in the untouched string, and in each of its row's inputs."""
 
-    offsets: np.ndarray  # (tokens, 2): each token's characters in the untouched text, without edge spaces
+    offsets: np.ndarray  # (tokens, 2), without edge spaces
     windows: list[Window]
-    inputs: list[Features]  # one for each window
-    lead: int  # positions before the text in each window's inputs
+    leads: list[int]  # The positions before the text in each input.
 
 
-class _Frame(NamedTuple):
-    """What stands round the text in a window: the query and the special tokens."""
+class EncodedRow(NamedTuple):
+    """One row, ready for a model. In an input's `text_mask`, the first text's tokens are 1 and the second's 2."""
 
-    ids_before: list[int]
-    ids_after: list[int]
-    types_before: list[int]
-    text_type: int
-    types_after: list[int]
+    inputs: list[Features]
+    texts: list[PlacedText]
+
+
+class _Tokens(NamedTuple):
+    ids: list[int]
+    offsets: np.ndarray
+    is_text: np.ndarray
+
+
+class _Part(NamedTuple):
+    """A stretch of every input: fixed special tokens, the query, or a text by its number from 1."""
+
+    holds: list[int] | str | int
+    token_type: int
 
 
 class WindowTokenizer:
-    """Tokenizes each text once and each distinct query once, then cuts windows from the ids."""
+    """Tokenizes each distinct text and query once, then cuts windows from the ids.
+
+    An encoder reads (text), (query, text), or for two texts (first, "query: second").
+    """
 
     def __init__(
-        self, tokenizer: Any, config: EncoderHeadConfig, max_length: int | None = None, stride: int | None = None
+        self,
+        tokenizer: Any,
+        config: EncoderHeadConfig,
+        max_length: int | None = None,
+        stride: int | None = None,
+        longest_query: int | None = None,
     ) -> None:
         if not tokenizer.is_fast:
             raise ValueError(f"{type(tokenizer).__name__} gives no character offsets. Use a `tokenizers` tokenizer.")
+        self.config = config
         self.max_length = config.window_length if max_length is None else max_length
-        self.stride = min(config.stride, self.max_length // 3) if stride is None else stride
-        self.token_types = config.token_types
+        self.stride = stride
+        self.longest_query = longest_query
         self.pad_id = tokenizer.pad_token_id or 0
         # A copy, so that the caller's tokenizer keeps its own truncation, padding and case.
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -52,50 +71,91 @@ class WindowTokenizer:
             # As a normalizer it keeps offsets, which str.lower() moves at a letter such as İ.
             own = [] if self.backend.normalizer is None else [self.backend.normalizer]
             self.backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
-        if not 0 <= self.stride < self.max_length - self.backend.num_special_tokens_to_add(True):
+        if not 0 <= (stride or 0) < self.max_length - self.backend.num_special_tokens_to_add(True):
             raise ValueError(
-                f"stride={self.stride} is the overlap between windows, so it must be from 0 to less than what "
+                f"stride={stride or 0} is the overlap between windows, so it must be from 0 to less than what "
                 f"max_length={self.max_length} leaves for the text. Lower stride or raise max_length."
             )
 
-    def __call__(self, texts: Sequence[str], queries: Sequence[str]) -> list[EncodedText]:
+    def __call__(self, texts: Sequence[Sequence[str]], queries: Sequence[str] | None = None) -> list[EncodedRow]:
+        """`texts` has the one or two texts of each row."""
+        if not texts:
+            return []
         self.backend.encode_special_tokens = True  # "[SEP]" in a text is text. Pickling forgets this setting.
-        frames = {query: self._frame(query) for query in set(queries)}
-        encodings = self.backend.encode_batch([encodable(text) for text in texts], add_special_tokens=False)
+        is_pair = len(texts[0]) == 2
+        layout = self._layout(is_pair, queries is not None)
+        tokens = self._tokenize(chain.from_iterable(texts))
+        asked = [f"{query}:" if is_pair and query else query for query in queries or [""] * len(texts)]
+        query_ids = {query: each.ids[: self.longest_query] for query, each in self._encode(asked).items()}
         return [
-            self._cut(text, encoding, frames[query])
-            for text, encoding, query in zip(texts, encodings, queries, strict=True)
+            self._cut(layout, [tokens[text] for text in own], query_ids[query])
+            for own, query in zip(texts, asked, strict=True)
         ]
 
-    def _frame(self, query: str) -> _Frame:
-        probe = self.backend.encode(encodable(query), "a")
-        ids, types = probe.ids, probe.type_ids
-        places = [i for i, sequence in enumerate(probe.sequence_ids) if sequence == 1]
-        first, last = places[0], places[-1] + 1
-        return _Frame(ids[:first], ids[last:], types[:first], types[first], types[last:])
+    def _encode(self, strings: Iterable[str]) -> dict[str, Any]:
+        distinct = list(set(strings))
+        encodings = self.backend.encode_batch(list(map(encodable, distinct)), add_special_tokens=False)
+        return dict(zip(distinct, encodings, strict=True))
 
-    def _cut(self, text: str, encoding: Any, frame: _Frame) -> EncodedText:
-        ids = encoding.ids
-        offsets = _without_edge_spaces(text, encoding.offsets)
-        is_text = (offsets[:, 0] < offsets[:, 1]).astype(np.int64).tolist()
-        before, after = len(frame.ids_before), len(frame.ids_after)
-        room = self.max_length - before - after
-        if len(ids) > room and room <= self.stride:
-            raise ValueError(
-                f"The query takes {before + after} of a window's max_length={self.max_length} tokens, which leaves "
-                f"too few for the text at stride={self.stride}. Shorten the query, raise max_length or lower stride."
-            )
-        windows = cut_windows(len(ids), room, self.stride) if any(is_text) else []
+    def _tokenize(self, texts: Iterable[str]) -> dict[str, _Tokens]:
+        read = {text: text[1:-1] if self.config.quoted_texts and is_quoted(text) else text for text in texts}
+        encodings = self._encode(read.values())
+        tokens = {}
+        for text, inner in read.items():
+            offsets = _without_edge_spaces(inner, encodings[inner].offsets) + (len(text) - len(inner)) // 2
+            is_text = offsets[:, 0] < offsets[:, 1]
+            kept = len(offsets) if is_text.any() else 0
+            tokens[text] = _Tokens(encodings[inner].ids[:kept], offsets[:kept], is_text[:kept])
+        return tokens
+
+    def _layout(self, is_pair: bool, has_query: bool) -> list[_Part]:
+        sequences: list[list[str | int]] = [[1]]
+        if is_pair:
+            sequences = [[1], ["query", 2]]
+        elif has_query:
+            sequences = [[1], ["query"]] if self.config.text_first else [["query"], [1]]
+        probe = self.backend.encode(*["a"] * len(sequences))
+        layout = []
+        roles = zip(probe.sequence_ids, probe.type_ids, probe.ids, strict=True)
+        for (sequence, token_type), group in groupby(roles, key=lambda token: token[:2]):
+            held = [[token[2] for token in group]] if sequence is None else sequences[sequence]
+            layout += [_Part(each, token_type) for each in held]
+        return layout
+
+    def _cut(self, layout: list[_Part], texts: list[_Tokens], query: list[int]) -> EncodedRow:
+        frame = len(query) + sum(len(part.holds) for part in layout if isinstance(part.holds, list))
+        windows = self._windows([len(text.ids) for text in texts], frame)
         inputs = []
-        for start, end, *_ in windows:
-            features = {
-                "input_ids": frame.ids_before + ids[start:end] + frame.ids_after,
-                "text_mask": [0] * before + is_text[start:end] + [0] * after,
-            }
-            if self.token_types:
-                features["token_type_ids"] = frame.types_before + [frame.text_type] * (end - start) + frame.types_after
-            inputs.append(features)
-        return EncodedText(offsets, windows, inputs, before)
+        leads: list[list[int]] = [[] for _ in texts]
+        for together in zip(*windows, strict=True):
+            ids: list[int] = []
+            text_mask: list[int] = []
+            types: list[int] = []
+            for holds, token_type in layout:
+                if isinstance(holds, int):
+                    start, end, *_ = together[holds - 1]
+                    leads[holds - 1].append(len(ids))
+                    ids += texts[holds - 1].ids[start:end]
+                    text_mask += (texts[holds - 1].is_text[start:end] * holds).tolist()
+                else:
+                    ids += query if isinstance(holds, str) else holds
+                    text_mask += [0] * (len(ids) - len(text_mask))
+                types += [token_type] * (len(ids) - len(types))
+            features = {"input_ids": ids, "text_mask": text_mask}
+            inputs.append(features | {"token_type_ids": types} if self.config.token_types else features)
+        return EncodedRow(inputs, list(map(PlacedText, (text.offsets for text in texts), windows, leads)))
+
+    def _windows(self, lengths: list[int], frame: int) -> list[list[Window]]:
+        room = self.max_length - frame
+        least_room = max(self.max_length // 8, len(lengths)) if self.stride is None else self.stride + len(lengths)
+        if any(lengths) and room < min(sum(lengths), least_room):
+            at_stride = "" if self.stride is None else f" at stride={self.stride}"
+            raise ValueError(
+                f"The query takes {frame} of a window's max_length={self.max_length} tokens, which leaves too few for "
+                f"the text{at_stride}. Shorten the query, set max_question_len, raise max_length or lower stride."
+            )
+        overlap = min(self.config.stride, room // 2) if self.stride is None else self.stride
+        return cut_windows_together(lengths, room, overlap)
 
 
 def _without_edge_spaces(text: str, offsets: list[tuple[int, int]]) -> np.ndarray:

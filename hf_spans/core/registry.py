@@ -17,16 +17,16 @@ def get_task(name: str) -> "Task":
     return import_module(f"{TASK_PACKAGES[name]}.task").TASK
 
 
-def task_of(config: Any) -> "Task":
-    """The task that a model with this config was built for."""
+def task_of(model_or_config: Any) -> "Task":
+    """The task that a model serves."""
     for task in map(get_task, TASK_PACKAGES):
-        if any(isinstance(config, model.config_class) for model in task.models):
+        if task.runs(model_or_config):
             return task
-    raise ValueError(untrained_message(config.name_or_path or config.model_type))
+    raise ValueError(untrained_message(model_or_config.name_or_path or type(model_or_config).__name__))
 
 
 def untrained_message(name: str, task: str = "TASK") -> str:
     return (
-        f"{name} has no head trained by hf_spans, so its answers would be random. Train one on it first:\n"
+        f"{name} has no trained head for this task, so its answers would be random. Train one on it first:\n"
         f"  hf-spans train {task} --encoder {name} --data FILE --output_dir FOLDER"
     )

@@ -12,6 +12,7 @@ class Role(NamedTuple):
 
     name: str
     usual_columns: tuple[str, ...]
+    is_nested: bool = False  # Its cells may hold lists or objects, and are passed on as they are.
 
 
 ID = Role("id", ("id", "text_id", "tweet_id"))
@@ -61,9 +62,3 @@ def assign_columns(
     if missing:
         raise DataError(f"{source} has the columns {', '.join(map(repr, columns))}:{''.join(missing)}")
     return assigned
-
-
-def trainer_columns(columns: Sequence[str], roles: Sequence[Role], trained_on: Mapping[str, str]) -> dict[str, str]:
-    """As `assign_columns`, for a dataset whose rows may already be under their roles' names."""
-    is_renamed = all(role.name in columns for role in roles)
-    return assign_columns("The dataset", columns, roles, trained_on={} if is_renamed else trained_on)

@@ -9,17 +9,14 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
 from hf_spans.data.problems import DataError
-from hf_spans.data.rows import Row
+from hf_spans.data.rows import Row, texts_of
 
 
 def _groups(rows: Sequence[Row]) -> np.ndarray:
     """A number for each row, shared by rows that are linked through their ids or texts."""
-    first_with: dict[tuple[str, str], int] = {}
+    first_with: dict[str | tuple[str, ...], int] = {}
     links = [
-        (i, first_with.setdefault((key, row[key]), i))
-        for i, row in enumerate(rows)
-        for key in ("id", "text")
-        if row[key]
+        (i, first_with.setdefault(key, i)) for i, row in enumerate(rows) for key in (row["id"], texts_of(row)) if key
     ]
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), shape=(len(rows), len(rows)))
     return connected_components(graph, directed=False)[1]

@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from hf_spans.data.problems import DataError, list_rows
+from hf_spans.data.squad import squad_questions
 
 _DELIMITERS = ",\t;|"
 _RECORDS_TO_SNIFF = 50
@@ -68,7 +69,7 @@ def is_missing(cell: Any) -> bool:
     return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
 
 
-def _is_blank(cell: Any) -> bool:
+def is_blank(cell: Any) -> bool:
     return is_missing(cell) or (isinstance(cell, str) and not cell.strip())
 
 
@@ -132,7 +133,7 @@ def _whole_rows(records: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 def _find_header(records: Sequence[Sequence[Any]]) -> int | None:
     """The first row with two names; rows above it are titles. A table of one column starts at its first cell."""
-    filled = [sum(not _is_blank(cell) for cell in record) for record in records[:_RECORDS_TO_SNIFF]]
+    filled = [sum(not is_blank(cell) for cell in record) for record in records[:_RECORDS_TO_SNIFF]]
     return next((i for needed in (2, 1) for i, cells in enumerate(filled) if cells >= needed), None)
 
 
@@ -140,7 +141,7 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
     header_index = _find_header(records)
     if header_index is None:
         return Table(name, pd.DataFrame())
-    header = ["" if _is_blank(cell) else str(cell) for cell in records[header_index]]
+    header = ["" if is_blank(cell) else str(cell) for cell in records[header_index]]
     while not header[-1]:
         header.pop()
     header = [column or f"Unnamed: {i}" for i, column in enumerate(header)]
@@ -148,8 +149,8 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
         raise DataError(f"{name}: the header (row {header_index + 1}) has {repeated[0]!r} twice. Rename one of them.")
     width = len(header)
     body = dict(enumerate(records[header_index + 1 :], start=header_index + 2))
-    rows = {number: record for number, record in body.items() if not all(map(_is_blank, record))}
-    if too_wide := [number for number, record in rows.items() if not all(map(_is_blank, record[width:]))]:
+    rows = {number: record for number, record in body.items() if not all(map(is_blank, record))}
+    if too_wide := [number for number, record in rows.items() if not all(map(is_blank, record[width:]))]:
         raise DataError(
             f"{name}, {list_rows(too_wide)}: more cells than the header (row {header_index + 1}) has names. "
             "Name every column, and put quotes round any cell that holds the separator."
@@ -171,6 +172,8 @@ def _read_json(name: str, content: bytes, encoding: str | None) -> Table:
     text = _decode(name, content, encoding)
     if text.lstrip().startswith("["):
         return _from_dicts(name, dict(enumerate(json.loads(text), start=1)))
+    if (questions := squad_questions(name, text)) is not None:
+        return _from_dicts(name, dict(enumerate(questions, start=1)))
     rows = {}
     for number, line in enumerate(io.StringIO(text, newline=None), start=1):
         try:

@@ -25,3 +25,7 @@ def print_scores(metrics: dict[str, Any]) -> None:
             if folds:
                 table.add_section()
         Console().print(table)
+    if calibration := metrics["calibration"]:
+        settings = ", ".join(f"{name} {value:.3g}" for name, value in calibration["settings"].items())
+        errors = f"{calibration['error_before']:.3f} before, {calibration['error_after']:.3f} after"
+        Console().print(Text(f"Fitted on {calibration['rows']:,} rows: {settings}. Calibration error {errors}."))

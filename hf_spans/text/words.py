@@ -8,24 +8,36 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 # A grapheme may join a space to the mark before or after it; the space is left out of every span.
 _GRAPHEME = rf"(?![{_SPACE}])(?:\X(?<![{_SPACE}]\p{{Grapheme_Cluster_Break=Extend}}*)|.)"
 _LETTERS = rf"(?:(?=[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]){_GRAPHEME})+"
-_JOINER = r"(?:['’`]|(?<=\d)[.,:](?=\d))"
+_POSSESSIVE = r"['’][sS](?!\w)"
+_JOINER = rf"(?!{_POSSESSIVE})(?:['’`]|(?<=\d)[.,:](?=\d))"
 
 _GRAPHEMES = regex.compile(_GRAPHEME, regex.V1)
-_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|{_GRAPHEME}", regex.V1)
+_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|(?<=\w){_POSSESSIVE}|{_GRAPHEME}", regex.V1)
+_CHUNKS = regex.compile(rf"(?:(?![{_UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
 # The same words, several times faster, where every character is a grapheme of its own.
-_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|[^{_SPACE}]", regex.ASCII)
+_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|(?<=\w){_POSSESSIVE}|[^{_SPACE}]", regex.ASCII)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """The offsets of each word.
 
     A word is a run of letters and digits, with inner apostrophes (`don't`) and number separators (`1.204,50`).
-    Each punctuation mark, emoji, and character of a script written without spaces is a word of its own.
+    Each punctuation mark, emoji, and character of a script written without spaces is a word of its own, and so is a
+    closing `'s`, so that a name can be a span without it.
 
     >>> word_spans("don't go!")
     [(0, 5), (6, 8), (8, 9)]
     """
     return [match.span() for match in (_ASCII_WORDS if text.isascii() else _WORDS).finditer(text)]
+
+
+def chunk_spans(text: str) -> list[tuple[int, int]]:
+    """The offsets of each word with the marks that touch it. In an unspaced script, each character is still its own.
+
+    >>> chunk_spans("so good!! 好吃")
+    [(0, 2), (3, 9), (10, 11), (11, 12)]
+    """
+    return [match.span() for match in _CHUNKS.finditer(text)]
 
 
 def grapheme_spans(text: str) -> list[tuple[int, int]]:

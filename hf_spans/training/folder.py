@@ -10,7 +10,7 @@ from hf_spans.data.writing import write_json
 
 _RECORD = "run.json"
 _CONFIG = "config.json"
-_RESULTS = ("README.md", "metrics.json", "predictions.csv", "submission.csv")
+_RESULTS = ("README.md", "metrics.json", "calibration.json", "predictions.csv", "submission.csv", "out_of_fold.jsonl")
 _OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", _RECORD, *_RESULTS)
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -76,8 +76,8 @@ class Run:
             trainer = SpanTrainer(
                 model,
                 args,
-                train_dataset=rows,
-                eval_dataset=eval_rows,
+                train_dataset=replace(self.examples, rows=rows),
+                eval_dataset=replace(self.examples, rows=eval_rows) if eval_rows else None,
                 processing_class=tokenizer,
                 callbacks=list(self.callbacks),
             )

@@ -2,25 +2,28 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from datasets import Dataset
+from datasets import Dataset, concatenate_datasets
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
+from hf_spans.core.batching import as_columns
+from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
-from hf_spans.core.pipeline import Decodings
 from hf_spans.core.registry import task_of
-from hf_spans.data.columns import Role, trainer_columns
-from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import read_table
-from hf_spans.data.rows import Row, rows_by_role
+from hf_spans.data.problems import DataError
+from hf_spans.data.rows import Row
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.hardware import without_cudnn_attention
-from hf_spans.training.processes import decode_all
+from hf_spans.training.processes import decode_all, map_rows
 from hf_spans.training.sampler import LengthGroupedSampler
+from hf_spans.training.tuning import FEWEST_ROWS, tune
+
+_ROWS_A_CHUNK = 1000  # Windows take far less memory in Arrow than as lists.
 
 
 class SpanTrainer(TrainerWithSampler):
@@ -50,8 +53,14 @@ class SpanTrainer(TrainerWithSampler):
         **kwargs: Any,
     ) -> None:
         args = SpanTrainingArguments() if args is None else args
+        self.task = task_of(model)
+        model = self.task.trainable(model, processing_class)
         processor = model.processor(processing_class)
-        windows = None if train_dataset is None else _windows(train_dataset, processor)
+        windows = None
+        if train_dataset is not None:
+            examples = load_rows(self.task.name, train_dataset, like=model.config)
+            self.task.describe_data(model.config, examples)
+            windows = _windows(examples.rows, processor)
         if isinstance(args, SpanTrainingArguments):
             args = args.fitted(getattr(model.config.get_text_config(), "hidden_size", 0), len(windows or [None]))
         kwargs.setdefault("data_collator", processor.collate)
@@ -79,14 +88,15 @@ class SpanTrainer(TrainerWithSampler):
             return {name: value for part in parts for name, value in part.items()}
 
         started = time.time()
-        task = task_of(self.model.config)
-        rows, decodings = self._decode(dataset, task.targets)
-        scores = {name: fmean(map(task.score, rows, results)) for name, results in decodings.items()}
+        examples = load_rows(self.task.name, dataset, "evaluate", like=self.model.config)
+        rows, decodings = examples.rows, decode_all(self._pipeline(), examples.rows, self.args)
+        score = partial(self.task.score, self.task.metrics(self.model.config.columns or examples.columns)[0])
+        scores = {name: fmean(map(score, rows, results)) for name, results in decodings.items()}
         default = next(iter(decodings))
         scores["score"] = scores[default]
         if self.compute_metrics is not None:
             scores |= self.compute_metrics(EvalPrediction(decodings[default], rows))
-        metrics = {f"{metric_key_prefix}_{name}": score for name, score in scores.items()}
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in scores.items()}
         metrics |= speed_metrics(metric_key_prefix, started, num_samples=len(rows))
         self.log(metrics)
         self.control: Any = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
@@ -95,29 +105,35 @@ class SpanTrainer(TrainerWithSampler):
     def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
         """`predictions` holds the pipeline's result for each row."""
         started = time.time()
-        rows, decodings = self._decode(test_dataset, targets=())
+        rows = load_rows(self.task.name, test_dataset, "predict", like=self.model.config).rows
+        decodings = decode_all(self._pipeline(), rows, self.args)
         metrics = speed_metrics(metric_key_prefix, started, num_samples=len(rows))
         return PredictionOutput(next(iter(decodings.values())), None, metrics)
+
+    def calibrate(self, dataset: Any) -> dict[str, Any]:
+        """Fit the model's temperature, and any threshold, to labelled rows that it neither trains nor is scored on.
+
+        They go into its config, so call this before `save_model`. Returns them, with the calibration before and after.
+        """
+        rows = load_rows(self.task.name, dataset, "evaluate", like=self.model.config).rows
+        pipeline = self._pipeline()
+        report, _ = tune(self.task, pipeline, rows, map_rows(pipeline.outputs, rows, "calibrating", self.args))
+        if not report:
+            raise DataError(f"Calibration needs {FEWEST_ROWS} rows or more, and two different texts.")
+        return report
 
     def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         super().save_model(output_dir, *args, **kwargs)
         if self.args.should_save:  # A saved model holds no pickle.
             Path(output_dir or self.args.output_dir, TRAINING_ARGS_NAME).unlink(missing_ok=True)
 
-    def _decode(self, dataset: Any, targets: Sequence[Role]) -> tuple[list[Row], Decodings]:
-        task = task_of(self.model.config)
-        table = read_table(dataset)
-        columns = trainer_columns(list(table.frame), (*task.pipeline.roles, *targets), self.model.config.columns)
-        rows = rows_by_role(table, columns, RowProblems())
-        pipeline = task.pipeline(self.model, self.processing_class, task=task.name, device=self.args.device)
-        return rows, decode_all(pipeline, rows, self.args)
+    def _pipeline(self) -> Any:
+        return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)
 
 
-def _windows(rows: Any, processor: Any) -> Dataset:
-    if isinstance(rows, Dataset):
-        windows = rows.map(processor, batched=True, remove_columns=rows.column_names, desc="Cutting windows")
-    else:
-        windows = Dataset.from_dict(processor(read_table(rows).frame.to_dict("list")))
-    if not len(windows):
+def _windows(rows: Sequence[Row], processor: Any) -> Dataset:
+    chunks = (processor.windows(rows[i : i + _ROWS_A_CHUNK]) for i in range(0, len(rows), _ROWS_A_CHUNK))
+    parts = [Dataset.from_dict(as_columns(chunk)) for chunk in chunks if chunk]
+    if not parts:
         raise DataError("train_dataset has no row with a text to learn from.")
-    return windows
+    return concatenate_datasets(parts)

@@ -9,7 +9,7 @@ from typing import Any
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import DataError, count
-from hf_spans.data.rows import Examples, Row
+from hf_spans.data.rows import Examples, Row, has_text, texts_of
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder
 from hf_spans.training.progress import say
@@ -43,11 +43,13 @@ def plan_run(
         raise DataError("--push_to_hub would upload the run's working files. Call the trained pipeline's push_to_hub.")
     for each in filter(None, (examples, eval_examples)):
         say(args, _describe(each))
-    if examples.labels:
-        counts = Counter(row[task.pipeline.label_role] for row in examples.rows)
+    if (role := task.pipeline.label_role) not in examples.columns:
+        say(args, f"No {role} column, so the model reads the text alone. --{role}_column NAME names one.")
+    elif examples.labels:
+        counts = Counter(row[role] for row in examples.rows)
         say(args, "Labels: " + ", ".join(f"{label} ({counts[label]:,})" for label in examples.labels) + ".")
     eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
-    encoders = _choose_encoders(task, encoder, folds, args)
+    encoders = _choose_encoders(task, examples, encoder, folds, args)
     fold_of = _split(task, examples, folds, bool(eval_rows), args)
     record = {
         "task": task.name,
@@ -69,19 +71,19 @@ def _describe(examples: Examples) -> str:
 
 
 def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTrainingArguments) -> list[Row]:
-    trained_on = {row["text"] for row in examples.rows}
-    unseen = [row for row in eval_examples.rows if row["text"] not in trained_on]
+    trained_on = set(map(texts_of, examples.rows))
+    unseen = [row for row in eval_examples.rows if texts_of(row) not in trained_on]
     if seen := len(eval_examples.rows) - len(unseen):
         say(args, f"{eval_examples.name}: {count(seen, 'row')} left out of the score, as the text is also trained on.")
-    return unseen if any(row["text"].strip() for row in unseen) else []
+    return unseen if any(map(has_text, unseen)) else []
 
 
 def _choose_encoders(
-    task: Task, encoder: str | Sequence[str] | None, folds: int, args: SpanTrainingArguments
+    task: Task, examples: Examples, encoder: str | Sequence[str] | None, folds: int, args: SpanTrainingArguments
 ) -> list[str]:
     if not encoder:
-        encoder = task.encoders.get(args.device.type, task.encoders["cpu"])
-        say(args, f"Encoder: {encoder}, the default on {args.device.type}. --encoder picks another.")
+        encoder = task.default_encoder(examples, args.device.type)
+        say(args, f"Encoder: {encoder}, the default for such rows on {args.device.type}. --encoder picks another.")
     encoders = list(map(str, encoder)) if isinstance(encoder, list | tuple) else [str(encoder)]
     if len(encoders) > folds:
         raise DataError(
@@ -94,16 +96,18 @@ def _choose_encoders(
 
 def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: SpanTrainingArguments) -> list[int | None]:
     rows = examples.rows
-    strata = [row[task.pipeline.label_role] if examples.labels else "" for row in rows]
+    strata = [row.get(task.pipeline.label_role, "") if examples.labels else "" for row in rows]
     if folds > 1:
         return list(assign_folds(rows, strata, folds, args.seed))
-    if has_eval:
+    if has_eval and not task.tunes_answers(examples):
         return [None] * len(rows)
-    if len({row["text"] for row in rows}) < _FEWEST_TEXTS_TO_HOLD_OUT:
-        say(args, "Too few rows to hold any out, so there will be no score. --eval_data gives one.")
+    if len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
+        lost = "nothing is tuned." if has_eval else "there will be no score. --eval_data gives one."
+        say(args, f"Too few rows to hold any out, so {lost}")
         return [None] * len(rows)
     fold_of = [None if part else 0 for part in assign_folds(rows, strata, _HELD_OUT_PARTS, args.seed)]
-    say(args, f"Holding out {count(fold_of.count(0), 'row')} for the score. With --eval_data, all are trained on.")
+    use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score and the calibration"
+    say(args, f"Holding out {count(fold_of.count(0), 'row')} {use}.")
     return fold_of
 
 

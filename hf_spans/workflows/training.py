@@ -1,12 +1,15 @@
 """From a labelled file to a saved, scored model."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from hf_spans.core.examples import load_rows
 from hf_spans.core.pipeline import Decodings, Result
 from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
@@ -16,15 +19,17 @@ from hf_spans.hub.cards import write_card
 from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
 from hf_spans.training.arguments import SpanTrainingArguments
-from hf_spans.training.processes import decode_all, wait_for_everyone
+from hf_spans.training.processes import decode_all, map_rows, wait_for_everyone
 from hf_spans.training.progress import say
 from hf_spans.training.run import Run, save
+from hf_spans.training.tuning import evenly_spread, tune
 from hf_spans.workflows.evaluation import summarise
-from hf_spans.workflows.loading import load_pipeline, load_rows
+from hf_spans.workflows.loading import load_pipeline
 from hf_spans.workflows.planning import plan_run
 
 Rule = Callable[[Row, Result], Result]
 _OUT_OF_FOLD = "out_of_fold.jsonl"
+_CALIBRATION = "calibration.json"
 
 
 @dataclass
@@ -97,7 +102,8 @@ def train(
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
         if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
-            _write_card(run, trained.metrics)
+            example = run.task.example(examples)
+            write_card(run.folder.path, task, run.task.hub_tag, run.encoders, folds, example, trained.metrics)
         print_scores(trained.metrics)
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
@@ -110,16 +116,21 @@ def _train_and_save(run: Run) -> None:
     wait_for_everyone()
     held_out = _held_out(run)
     if run.folds > 1:
-        model, tokenizer, decodings = run.task.train_on_folds(run)
+        model, tokenizer, outputs = run.task.train_on_folds(run)
     else:
         model, tokenizer = run.train_member(0)
-        pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
-        decodings = decode_all(pipeline, held_out, run.args)
+    pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
+    rows = held_out or ([] if run.task.tunes_answers(run.examples) else evenly_spread(run.eval_rows))
+    if run.folds == 1:
+        outputs = map_rows(pipeline.outputs, rows, "calibrating", run.args)
+    calibration, decodings = tune(run.task, pipeline, rows, outputs)
     wait_for_everyone()
     if run.args.should_save:
         save(model, tokenizer, run.folder.staging)
         keys = {"id": [row["id"] for row in held_out], "fold": [fold + 1 for fold in run.fold_of if fold is not None]}
-        write_table(pd.DataFrame(keys | decodings), run.folder.staging / _OUT_OF_FOLD)
+        if held_out:
+            write_table(pd.DataFrame(keys | decodings), run.folder.staging / _OUT_OF_FOLD)
+        write_json(calibration, run.folder.staging / _CALIBRATION)
         run.folder.finish()
     wait_for_everyone()
 
@@ -134,29 +145,24 @@ def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, R
 
 
 def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
-    labels = run.examples.labels
+    metrics = run.task.metrics(run.examples.columns)
+    summary_of = partial(summarise, run.task, metrics, labels=run.examples.labels)
     splits = {}
     if run.eval_rows:
-        splits["eval_data"] = summarise(run.task, run.eval_rows, trained.decode(run.eval_rows), labels)
+        splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows))
     if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists():
         saved = read_table(run.folder.path / _OUT_OF_FOLD).frame
         decodings = {name: saved[name].tolist() for name in run.task.pipeline.decodings}
-        summary = summarise(run.task, rows, _with_rules(rows, decodings, trained.rules), labels, saved["fold"].tolist())
+        summary = summary_of(rows, _with_rules(rows, decodings, trained.rules), folds=saved["fold"].tolist())
         splits["out_of_fold" if run.folds > 1 else "held_out"] = summary
     scored_on = next(iter(splits), None)
+    calibration = run.folder.path / _CALIBRATION
     return {
         "score": splits[scored_on]["scores"][headline] if scored_on else None,
-        "metric": run.task.metric,
+        "metric": metrics[0],
         "decoding": headline,
         "scored_on": scored_on,
         "splits": splits,
+        "calibration": json.loads(calibration.read_text(encoding="utf-8")) if calibration.exists() else {},
         "data": {"rows": len(run.examples.rows), **run.examples.counts},
     }
-
-
-def _write_card(run: Run, metrics: dict[str, Any]) -> None:
-    examples = run.examples
-    example = {role.name: "..." for role in run.task.pipeline.roles} | {"text": run.task.example}
-    if examples.labels and run.task.pipeline.label_role in example:
-        example[run.task.pipeline.label_role] = examples.labels[0]
-    write_card(run.folder.path, run.task.name, run.task.hub_tag, run.encoders, run.folds, example, metrics)

@@ -51,13 +51,8 @@ def test_resized_embeddings_reload(encoder, tmp_path):
     assert AutoModel.from_pretrained(tmp_path).get_input_embeddings().num_embeddings == 400
 
 
-def test_a_model_must_be_named():
-    with pytest.raises(ValueError, match="no default model"):
-        pipeline(TASK)
-
-
 def test_a_bare_encoder_is_refused(encoder):
     with pytest.raises(ValueError, match="hf-spans train span-extraction --encoder"):
         pipeline(TASK, model=encoder)
-    with pytest.raises(ValueError, match="has no head trained"):
+    with pytest.raises(ValueError, match="has no trained head"):
         SpanExtractionModel.from_pretrained(encoder)

@@ -65,8 +65,8 @@ def test_a_bad_row_is_named(pipe, row, message):
 
 
 def test_an_unknown_option_is_refused(pipe):
-    with pytest.raises(TypeError, match=r"topk.*top_k"):
-        pipe(ROWS, topk=2)
+    with pytest.raises(TypeError, match=r"top_n.*top_k"):
+        pipe(ROWS, top_n=2)
 
 
 def test_saving_copies_no_code(pipe, tmp_path):

@@ -40,7 +40,7 @@ def test_units_hold_every_character_but_the_spaces(cut, text):
     ("label", "text", "expected"),
     [
         ("sad", "saddle, sad, sad", Span(8, 11)),
-        ("ad", "saddle, sad", Span(1, 3)),
+        ("ad", "saddle, sad", Span(9, 11)),
         (" good ", "so good", Span(3, 7)),
         ("Good", "so good", None),
         (" ", "so good", None),

@@ -36,3 +36,11 @@ def test_the_schedule_fits_the_model_and_the_data_unless_it_is_given(tmp_path):
     assert (large.learning_rate, large.num_train_epochs) == (3e-5, 2)
     assert (small.learning_rate, small.num_train_epochs) == (2e-4, 6)
     assert args.changed(learning_rate=1e-5).fitted(384, 800).learning_rate == 1e-5
+
+
+def test_it_checks_rows_as_every_other_reader_does(one_stage, tmp_path):
+    trainer = SpanTrainer(one_stage.pipeline.model, arguments(tmp_path), processing_class=one_stage.pipeline.tokenizer)
+    assert trainer.evaluate([ROWS[0] | {"sentiment": " Positive"}])["eval_score"] == 1
+    for call in (trainer.evaluate, trainer.predict):
+        with pytest.raises(ValueError, match="'angry' is an unknown sentiment"):
+            call([ROWS[0] | {"sentiment": "angry"}])

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 from hf_spans.core.layers import SequenceConvolution
 from hf_spans.core.modeling import SpansPreTrainedModel
-from hf_spans.core.processing import EncodedText
+from hf_spans.core.processing import EncodedRow, PlacedText
 from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.configuration import CharacterSpanConfig
-from hf_spans.tasks.extraction.loss import span_output
+from hf_spans.tasks.extraction.loss import SpanOutput, span_output
 from hf_spans.tasks.extraction.processing import BoundaryProcessor
 from hf_spans.text.windows import cut_windows
 
@@ -30,11 +30,11 @@ def alphabet_of(texts: Iterable[str]) -> str:
     return "".join(sorted(letter for letter, times in Counter("".join(texts)).items() if times > 1))
 
 
-def with_boundaries(rows: Sequence[Row], boundaries: Sequence[np.ndarray]) -> list[Row]:
+def with_boundaries(rows: Sequence[Row], boundaries: Sequence[Sequence[Boundaries]]) -> list[Row]:
     """Rows as stage 2 reads them: with stage 1's probabilities for each character."""
     return [
-        row | {"start_probabilities": starts, "end_probabilities": ends}
-        for row, (starts, ends) in zip(rows, boundaries, strict=True)
+        row | {"start_probabilities": only.edges[0], "end_probabilities": only.edges[1]}
+        for row, (only,) in zip(rows, boundaries, strict=True)
     ]
 
 
@@ -46,10 +46,10 @@ class CharacterProcessor(BoundaryProcessor):
         self.letter_ids = {letter: i for i, letter in enumerate(config.alphabet, _FIRST_LETTER)}
         self.query_ids = {query: i for i, query in enumerate(config.labels, 1)}
 
-    def encode(self, rows: Sequence[Row]) -> list[EncodedText]:
+    def encode(self, rows: Sequence[Row]) -> list[EncodedRow]:
         return [self._encode(row) for row in rows]
 
-    def _encode(self, row: Row) -> EncodedText:
+    def _encode(self, row: Row) -> EncodedRow:
         text = row["text"]
         is_text = np.array([False, *(not letter.isspace() for letter in text), False])
         is_surplus = np.concatenate([[False], ~is_text[:-2] & ~is_text[1:-1], [False]])
@@ -63,11 +63,12 @@ class CharacterProcessor(BoundaryProcessor):
         windows = cut_windows(len(text), _WINDOW, _OVERLAP) if is_text.any() else []
         inputs = [
             {name: values[window.start : window.end + 2] for name, values in sequences.items()}
-            | {"query_ids": self.query_ids.get(row["query"], 0)}
+            | {"query_ids": self.query_ids.get(row.get("query", ""), 0)}
             for window in windows
         ]
         positions = np.arange(len(text))
-        return EncodedText(np.stack([positions, positions + is_text[1:-1]], axis=1), windows, inputs, lead=1)
+        offsets = np.stack([positions, positions + is_text[1:-1]], axis=1)
+        return EncodedRow(inputs, [PlacedText(offsets, windows, leads=[1] * len(windows))])
 
 
 class ConvolutionBlock(nn.Module):
@@ -120,7 +121,7 @@ class CharacterSpanModel(SpansPreTrainedModel):
         end_probabilities: Tensor,
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
-    ) -> QuestionAnsweringModelOutput:
+    ) -> SpanOutput:
         is_real = attention_mask.bool()
         letters = self.letters(input_ids) + self.surplus_spaces(surplus_spaces)  # (batch, characters, size)
         queries = self.queries(query_ids)[:, None].expand_as(letters)

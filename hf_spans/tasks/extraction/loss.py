@@ -1,12 +1,31 @@
 """The output and the loss of both stages."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers.modeling_outputs import QuestionAnsweringModelOutput
+from transformers.utils import ModelOutput
 
-ELSEWHERE = -1  # The position of a start or end that lies outside the window.
+ELSEWHERE = -1  # The position of a start or end that lies outside the window, or of an answer that does not exist.
+IGNORED = -100  # Pads the references of a batch.
 _NOT_TEXT = -1e4  # No probability survives it, and float16 can hold it.
+
+
+@dataclass
+class SpanOutput(ModelOutput):
+    """
+    Args:
+        start_logits, end_logits: (batch, positions), measured from the logit of "not in this window".
+        null_logits: (batch, 2): that logit for the start and the end, where it is not always zero.
+        inside_logits: (batch, positions): whether a token that an answer reaches over is a part of it.
+    """
+
+    loss: Tensor | None = None
+    start_logits: Tensor | None = None
+    end_logits: Tensor | None = None
+    null_logits: Tensor | None = None
+    inside_logits: Tensor | None = None
 
 
 def span_output(
@@ -16,23 +35,38 @@ def span_output(
     end_positions: Tensor | None,
     label_smoothing: float,
     overlap_smoothing: float = 0.0,
-) -> QuestionAnsweringModelOutput:
-    """Confine (batch, positions, 2) logits to the text, and add their loss where the positions are given.
+) -> SpanOutput:
+    """Confine (batch, positions, 2 * texts) logits to their texts, and add their loss where positions are given.
 
-    The loss is cross-entropy over the text and one more class, "elsewhere", whose logit is always zero. That fixed
-    point puts every window's logits on one scale, so that a text's windows can be joined.
+    The loss is cross-entropy over a text and one more class, "elsewhere", whose logit is always zero. That fixed
+    point puts every window's logits on one scale, so that a text's windows can be joined. Positions are (batch), or
+    (batch, references * texts); a window's references share its weight.
     """
-    is_text = text_mask.bool()[:, None]
-    logits = logits.float().transpose(1, 2).masked_fill(~is_text, _NOT_TEXT)  # (batch, 2, positions)
+    by_text = logits.float().unflatten(-1, (-1, 2)).permute(0, 2, 3, 1)  # (batch, texts, 2, positions)
+    batch, texts, _, length = by_text.shape
+    numbers = torch.arange(1, texts + 1, device=logits.device)
+    is_text = (text_mask[:, None] == numbers[:, None])[:, :, None]
+    by_text = by_text.masked_fill(~is_text, _NOT_TEXT)
     loss = None
     if start_positions is not None and end_positions is not None:
-        edges = torch.stack([start_positions, end_positions], dim=1)[..., None]  # (batch, 2, 1)
-        spread = label_smoothing * _shares(is_text * (edges != ELSEWHERE))
+        edges = torch.stack([start_positions, end_positions], dim=-1).view(batch, -1, texts, 2, 1)
+        counts = edges != IGNORED
+        edges = edges.clamp(min=ELSEWHERE)
+        is_text = is_text[:, None]
+        spread = label_smoothing * _shares(is_text * (edges != ELSEWHERE))  # (batch, references, texts, 2, positions)
         if overlap_smoothing:
-            spread = spread + overlap_smoothing * _shares(is_text * _closeness(edges, logits.shape[-1]))
+            spread = spread + overlap_smoothing * _shares(is_text * _closeness(edges, length))
         targets = functional.pad(spread, (1, 0)).scatter_add(-1, edges - ELSEWHERE, 1 - spread.sum(-1, keepdim=True))
-        loss = -(targets * functional.pad(logits, (1, 0)).log_softmax(-1)).sum(-1).mean()
-    return QuestionAnsweringModelOutput(loss=loss, start_logits=logits[:, 0], end_logits=logits[:, 1])
+        targets = (targets * counts).sum(1) / counts.sum(1).clamp(min=1)
+        loss = -(targets * functional.pad(by_text, (1, 0)).log_softmax(-1)).sum(-1).mean()
+    start_logits, end_logits = by_text.amax(1).unbind(1)
+    return SpanOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
+
+
+def inside_loss(logits: Tensor, kept: Tensor, skipped: Tensor) -> Tensor:
+    """`kept` and `skipped` are the shares of references that reach over each token, with it and without it."""
+    losses = kept * functional.softplus(-logits) + skipped * functional.softplus(logits)
+    return (losses.sum(1) / (kept + skipped).sum(1).clamp(min=1)).mean()
 
 
 def _shares(weights: Tensor) -> Tensor:
@@ -41,9 +75,9 @@ def _shares(weights: Tensor) -> Tensor:
 
 def _closeness(edges: Tensor, length: int) -> Tensor:
     """J + J squared, for the Jaccard overlap J of the answer with itself once an edge is moved to each position."""
-    start, end = edges[:, :1], edges[:, 1:]
+    start, end = edges.split(1, dim=-2)
     positions = torch.arange(length, device=edges.device)
-    moved = torch.cat([end - positions + 1, positions - start + 1], dim=1).clamp(min=0)  # Those spans' lengths.
+    moved = torch.cat([end - positions + 1, positions - start + 1], dim=-2).clamp(min=0)  # Those spans' lengths.
     own = (end - start + 1).clamp(min=1)
     jaccard = torch.minimum(moved, own) / torch.maximum(moved, own)
-    return (jaccard + jaccard**2) * (edges != ELSEWHERE).all(1, keepdim=True)
+    return (jaccard + jaccard**2) * (edges != ELSEWHERE).all(-2, keepdim=True)

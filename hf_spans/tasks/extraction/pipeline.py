@@ -1,32 +1,37 @@
 """The `span-extraction` pipeline."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from hf_spans.core.pipeline import SpansPipeline
-from hf_spans.data.rows import Row
+from hf_spans.core.registry import untrained_message
+from hf_spans.data.columns import Role
+from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
+from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, with_boundaries
-from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.checkpoints import is_classifier, is_question_answering
+from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.processing import SpanExtractionProcessor
-from hf_spans.tasks.extraction.roles import QUERY, TEXT
+from hf_spans.tasks.extraction.roles import QUERY, input_roles
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 
 
-class Boundaries(NamedTuple):
-    rows: Sequence[Row]
-    stage_one: list[np.ndarray]
-    exact: Callable[[], list[np.ndarray]]  # Stage 2 runs only if its cut is asked for.
+class RowOutput(NamedTuple):
+    row: Row
+    stage_one: list[Boundaries]  # For each text.
+    exact: list[Boundaries] | None = None  # Stage 2's, which runs only once its cut is asked for.
 
 
 class SpanExtractionPipeline(SpansPipeline):
-    """Finds the part of a text that answers a query.
+    """Finds the part of a text that answers a query, or the parts of two texts.
 
     ```python
     extract = pipeline("span-extraction", model="runs/tweets")
     extract({"text": "the DS version sucks", "query": "negative"})
     # {"answer": "sucks", "start": 15, "end": 20, "score": ...}
+    pipeline("span-extraction")(question="Who won?", context="Ana won the race.")
     ```
 
     A list, DataFrame or Dataset of rows gives a list, and a generator gives a generator.
@@ -34,75 +39,141 @@ class SpanExtractionPipeline(SpansPipeline):
     Options, for the call or for `pipeline()`:
         align_to_words: True gives the whole words that the model meant. False gives the exact cut, which in a
             two-stage model is the character model's, with any habits of the labelling tool that it has learned.
-        top_k: Give a list of this many spans for each row, best first.
-        longest_answer: In characters, in place of the limit that was saved with the model.
+        top_k: Above 1, give a list of this many answers for each text, best first.
+        longest_answer, max_answer_len: The most characters, and the most tokens, in an answer.
+        handle_impossible_answer: Whether an answer may be empty. By default, if the model was trained on such rows.
+        no_answer_threshold, temperature: In place of those that were saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
+        max_question_len: Cut the query to this many tokens.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
     """
 
-    roles = (TEXT, QUERY)
     label_role = QUERY.name
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
-        "whole_words": {"align_to_words": True},
-        "exact_cut": {"align_to_words": False},
+        "whole_words": {"align_to_words": True, "top_k": 1},
+        "exact_cut": {"align_to_words": False, "top_k": 1},
     }
+    option_aliases: ClassVar[dict[str, str]] = {"max_seq_len": "max_length", "doc_stride": "stride", "topk": "top_k"}
+
+    def __new__(cls, model: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """`pipeline()` knows one class a task, and a stock checkpoint needs a subclass, which imports this module."""
+        if cls is SpanExtractionPipeline and hasattr(model, "config"):
+            if is_question_answering(model):
+                return super().__new__(import_module(f"{__package__}.questions").QuestionPipeline)
+            if is_classifier(model):
+                return super().__new__(import_module(f"{__package__}.classifiers").ClassifierPipeline)
+        return super().__new__(cls)
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(model, *args, **kwargs)
+        self._members: list[tuple[Any, Any]] = []
+        self._characters: list[Any] = []
+        self._processors: dict[tuple[int | None, ...], list[SpanExtractionProcessor]] = {}
+        self._take(model)
+
+    def _take(self, model: Any) -> None:
         if isinstance(model, CharacterSpanModel):
             raise ValueError("A character model needs its stage 1. Load the two-stage model that holds both.")
-        super().__init__(model, *args, **kwargs)
-        self._members: list[tuple[Any, Any]] = [(model, self.tokenizer)]
-        self._characters: list[Any] = []
         if isinstance(model, TwoStageSpanModel):
             tokenizers = [self.tokenizer, *model.other_tokenizers]
-            self._members = list(
-                zip(model.members, (tokenizers[i] for i in model.config.member_tokenizers), strict=True)
-            )
-            self._characters = list(model.characters)
-        self._processors: dict[tuple[int | None, int | None], list[SpanExtractionProcessor]] = {}
+            own = (tokenizers[i] for i in model.config.member_tokenizers)
+            self._members, self._characters = list(zip(model.members, own, strict=True)), list(model.characters)
+        elif isinstance(model, SpanExtractionModel):
+            self._members = [(model, self.tokenizer)]
+        else:
+            raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "span-extraction"))
 
-    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        if (max_length, stride) not in self._processors:
-            self._processors[max_length, stride] = [
-                SpanExtractionProcessor(tokenizer, member.config, max_length, stride)
-                for member, tokenizer in self._members
+        def is_read_untrained(role: Role) -> bool:
+            return role.name == QUERY.name or self._members[0][0].config.texts == 2
+
+        self.settings = model.config
+        self.roles = input_roles(self.settings.columns, is_read_untrained)
+
+    def preprocess(
+        self,
+        rows: Sequence[Row],
+        *,
+        max_length: int | None = None,
+        stride: int | None = None,
+        max_question_len: int | None = None,
+    ) -> Any:
+        check_positive(max_length=max_length, max_question_len=max_question_len)
+        if (key := (max_length, stride, max_question_len)) not in self._processors:
+            options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
+            self._processors[key] = [
+                SpanExtractionProcessor(tokenizer, member.config, **options) for member, tokenizer in self._members
             ]
-        return rows, self._processors[max_length, stride]
+        return rows, self._processors[key]
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> Boundaries:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[Any]:
         rows, processors = inputs
-        stage_one = _mean(
+        by_member = [
             processor.boundaries(member, rows, batch_size)
             for (member, _), processor in zip(self._members, processors, strict=True)
-        )
-
-        def exact() -> list[np.ndarray]:
-            if not self._characters:
-                return stage_one
-            refined = with_boundaries(rows, stage_one)
-            return _mean(model.processor().boundaries(model, refined, batch_size) for model in self._characters)
-
-        return Boundaries(rows, stage_one, exact)
+        ]
+        return list(map(RowOutput, rows, _mean(by_member)))
 
     def postprocess(
         self,
-        outputs: Boundaries,
+        outputs: Sequence[RowOutput],
         *,
         align_to_words: bool = True,
-        top_k: int | None = None,
+        top_k: int = 1,
         longest_answer: int | None = None,
+        max_answer_len: int | None = None,
+        handle_impossible_answer: bool | None = None,
+        no_answer_threshold: float | None = None,
+        temperature: float | None = None,
+        batch_size: int | None = None,
     ) -> list[Any]:
-        if top_k is not None and top_k < 1:
-            raise ValueError(f"top_k must be 1 or more, not {top_k}.")
-        longest = longest_answer or self.model.config.longest_answer
-        found = [
-            best_spans(row["text"], boundaries, top_k or 1, align_to_words, longest)
-            for row, boundaries in zip(
-                outputs.rows, outputs.stage_one if align_to_words else outputs.exact(), strict=True
-            )
-        ]
-        return [spans[0] for spans in found] if top_k is None else found
+        check_positive(
+            top_k=top_k, longest_answer=longest_answer, max_answer_len=max_answer_len, temperature=temperature
+        )
+        threshold = self.settings.no_answer_threshold if no_answer_threshold is None else no_answer_threshold
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise ValueError(f"no_answer_threshold must be from 0 to 1, not {threshold}.")
+        if handle_impossible_answer is not None:
+            threshold = (0.5 if threshold is None else threshold) if handle_impossible_answer else None
+        search = self.search(
+            top_k=top_k,
+            align_to_words=align_to_words,
+            most_characters=longest_answer,
+            most_tokens=max_answer_len,
+            no_answer_threshold=threshold,
+            temperature=temperature or self.settings.temperature,
+        )
+        chosen = [each.stage_one for each in outputs] if align_to_words else self._exact(outputs, batch_size)
+        names = [self.settings.columns.get(role, role) for role in TEXT_ROLES]
+        results = []
+        for output, by_text in zip(outputs, chosen, strict=True):
+            found = [best_spans(*each, search) for each in zip(texts_of(output.row), by_text, strict=True)]
+            answers = [spans[0] for spans in found] if top_k == 1 else found
+            results.append(answers[0] if len(answers) == 1 else dict(zip(names, answers, strict=True)))
+        return results
+
+    def search(self, most_characters: int | None = None, most_tokens: int | None = None, **options: Any) -> Search:
+        """The model's own limit on an answer's length holds unless the caller sets one."""
+        most_characters = most_characters or (None if most_tokens else self.settings.longest_answer)
+        saved = {name: getattr(self.settings, name) for name in ("pieces", "length_penalty", "overlap_references")}
+        return Search(most_characters=most_characters, most_tokens=most_tokens, **saved, **options)
+
+    def _exact(self, outputs: Sequence[RowOutput], batch_size: int | None) -> list[list[Boundaries]]:
+        stage_one = [each.stage_one for each in outputs]
+        if not self._characters:
+            return stage_one
+        cuts = [each.exact for each in outputs if each.exact is not None]
+        if len(cuts) < len(outputs):
+            rows = with_boundaries([each.row for each in outputs], stage_one)
+            most = batch_size or self._batch_size
+            cuts = _mean([model.processor().boundaries(model, rows, most) for model in self._characters])
+        return [[own.refined(cut)] for (own,), (cut,) in zip(stage_one, cuts, strict=True)]
 
 
-def _mean(by_model: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
-    return [sum(each[1:], each[0]) / len(each) for each in zip(*by_model, strict=True)]
+def check_positive(**options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and value <= 0:
+            raise ValueError(f"{name} must be above 0, not {value}.")
+
+
+def _mean(by_model: list[list[list[Boundaries]]]) -> list[list[Boundaries]]:
+    return [list(map(Boundaries.mean, zip(*row, strict=True))) for row in zip(*by_model, strict=True)]

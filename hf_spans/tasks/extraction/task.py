@@ -1,79 +1,135 @@
 """Span extraction, as the shared code sees it."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from transformers import AutoTokenizer
 
-from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
-from hf_spans.core.pipeline import Decodings, Result
-from hf_spans.core.task import Task
+from hf_spans.core.pipeline import Result
+from hf_spans.core.task import Columns, Task
+from hf_spans.data.columns import Role
 from hf_spans.data.labels import infer_labels
 from hf_spans.data.problems import RowProblems
-from hf_spans.data.rows import Examples, Row
-from hf_spans.metrics.scores import word_jaccard
+from hf_spans.data.rows import Examples, Row, texts_of
+from hf_spans.tasks.extraction import scoring
+from hf_spans.tasks.extraction.answers import Answer, answers_of, check_answers, join_references
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
+from hf_spans.tasks.extraction.checkpoints import (
+    DEFAULT_CHECKPOINT,
+    AutoModelForSpanExtraction,
+    is_classifier,
+    is_question_answering,
+)
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
-from hf_spans.tasks.extraction.roles import ANSWER
+from hf_spans.tasks.extraction.roles import input_roles, target_roles
 from hf_spans.tasks.extraction.training import train_two_stages
+from hf_spans.tasks.extraction.tuning import fit_settings
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
-from hf_spans.text.spans import locate
+from hf_spans.text.spans import is_quoted
 from hf_spans.training.run import Run
 
-
-class AutoModelForSpanExtraction(BaseAutoModel):
-    """Loads any saved span model: `AutoModelForSpanExtraction.from_pretrained("runs/tweets")`."""
-
-    _model_mapping = empty_model_mapping()
+_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class SpanExtraction(Task):
     name = "span-extraction"
     hub_tag = "question-answering"
-    metric = "word_jaccard"
+    default_model = DEFAULT_CHECKPOINT
     models = (SpanExtractionModel, CharacterSpanModel, TwoStageSpanModel)
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
-    targets = (ANSWER,)
-    encoders: ClassVar[dict[str, str]] = {
-        "cpu": "sentence-transformers/all-MiniLM-L6-v2",
-        "cuda": "deepset/roberta-base-squad2",
-    }
-    example = "the soup was cold but the bread was lovely"
 
-    def find_labels(self, rows: Sequence[Row], columns: dict[str, str]) -> list[str]:
-        is_question = "question" in columns["query"].lower()
-        return [] if is_question else infer_labels(row["query"] for row in rows)
+    def runs(self, model_or_config: Any) -> bool:
+        return any(check(model_or_config) for check in (super().runs, is_question_answering, is_classifier))
 
-    def check_targets(self, rows: Sequence[Row], columns: dict[str, str], problems: RowProblems) -> dict[str, int]:
-        answer, text = columns["answer"], columns["text"]
-        repeated = 0
-        for row in rows:
-            if span := locate(row["answer"], row["text"]):
-                row.update(answer=span.of(row["text"]), start=span.start, end=span.end)
-                repeated += row["text"].count(row["answer"]) > 1
-            elif row["answer"].strip():
-                mend = f"Copy it from {text!r} exactly, with the same case and spaces"
-                problems.add(row["row"], f"{answer!r} is not in its text", mend)
-            else:
-                problems.add(row["row"], f"{answer!r} is empty", f"Fill it with a part of {text!r}")
-        return {"with an answer that occurs more than once": repeated}
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+        inputs = input_roles(trained_on, has)
+        return inputs, target_roles(inputs, has)
 
-    def score(self, row: Row, result: Result) -> float:
-        return word_jaccard(row["answer"], result["answer"])
+    def find_labels(self, rows: Sequence[Row], columns: Columns) -> list[str]:
+        return [] if _has_questions(columns) else infer_labels(row.get("query", "") for row in rows)
+
+    def check_targets(self, rows: Sequence[Row], columns: Columns, problems: RowProblems) -> dict[str, int]:
+        return check_answers(rows, columns, problems)
+
+    def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
+        return join_references(rows, "id" in columns)
+
+    def metrics(self, columns: Columns) -> tuple[str, ...]:
+        main = "lcs_overlap" if "second_text" in columns else "token_f1" if _has_questions(columns) else "word_jaccard"
+        return tuple(dict.fromkeys([main, "token_f1", "exact_match"]))
+
+    def score(self, metric: str, row: Row, result: Result) -> float:
+        return scoring.score_row(metric, row, result)
+
+    def claims(self, row: Row, result: Result) -> list[tuple[float, bool]]:
+        return scoring.claims(row, result)
+
+    def example(self, examples: Examples) -> Row:
+        fields = {
+            "text": "the soup was cold but the bread was lovely",
+            "second_text": "no, the bread was stale",
+            "query": examples.labels[0] if examples.labels else "What was cold?",
+        }
+        return {role: value for role, value in fields.items() if role in examples.columns}
+
+    def default_encoder(self, examples: Examples, device_type: str) -> str:
+        # A small encoder that has never answered questions does not learn to from a few thousand.
+        return DEFAULT_CHECKPOINT[0] if device_type == "cuda" or _has_questions(examples.columns) else _SMALL_ENCODER
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanExtractionModel, Any]:
-        # Without a limit, a long text's best start and best end could belong to two distant mentions. Answers that
-        # fill their text say nothing about how long an answer gets, so then there is none.
-        rows = examples.rows
-        if sum(row["answer"] == row["text"].strip() for row in rows) < len(rows) / 10:
-            settings.setdefault("longest_answer", 2 * max(len(row["answer"]) for row in rows))
-        model = SpanExtractionModel.from_encoder(encoder, columns=examples.columns, labels=examples.labels, **settings)
+        shape = {
+            "texts": len(texts_of(examples.rows[0])),
+            "pieces": any(len(answer["pieces"]) > 1 for _, answer in _answers(examples)),
+            "labels": examples.labels,
+        }
+        model = SpanExtractionModel.from_encoder(encoder, **shape | settings)
+        self.describe_data(model.config, examples)  # By all rows, so that every fold's model agrees.
         return model, AutoTokenizer.from_pretrained(encoder)
 
-    def train_on_folds(self, run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
+    def trainable(self, model: Any, tokenizer: Any) -> Any:
+        if is_classifier(model):
+            raise TypeError("A classifier has no head for spans. Train SpanExtractionModel.from_encoder(its name).")
+        return SpanExtractionModel.from_checkpoint(model, tokenizer) if is_question_answering(model) else model
+
+    def describe_data(self, config: Any, examples: Examples) -> None:
+        if not isinstance(config, SpanExtractionModel.config_class):
+            return
+        if self.tunes_answers(examples) and config.no_answer_threshold is None:
+            config.no_answer_threshold = 0.5
+        if config.columns:
+            return
+        config.columns = dict(examples.columns)
+        config.quoted_texts |= all(is_quoted(text) for row in examples.rows for text in texts_of(row))
+        # Without a limit, a long text's best start and best end could belong to two distant mentions. Answers that
+        # fill their text say nothing about how long an answer gets, so then there is none.
+        lengths = [
+            (answer["pieces"][-1].end - answer["pieces"][0].start, len(text.strip()))
+            for text, answer in _answers(examples)
+            if answer["pieces"]
+        ]
+        if config.longest_answer is None and sum(own == whole for own, whole in lengths) < len(lengths) / 10:
+            config.longest_answer = 2 * max(lengths)[0]
+
+    def tunes_answers(self, examples: Examples) -> bool:
+        return any(text.strip() and not answer["pieces"] for text, answer in _answers(examples))
+
+    def tune(self, pipeline: Any, outputs: Sequence[Any]) -> dict[str, Any]:
+        return fit_settings(pipeline, outputs)
+
+    def train_on_folds(self, run: Run) -> tuple[TwoStageSpanModel, Any, list[Any]]:
         return train_two_stages(run)
+
+
+def _has_questions(columns: Columns) -> bool:
+    return "question" in columns.get("query", "").lower()
+
+
+def _answers(examples: Examples) -> Iterator[tuple[str, Answer]]:
+    for row in examples.rows:
+        for text, answers in zip(texts_of(row), answers_of(row), strict=True):
+            yield from ((text, answer) for answer in answers)
 
 
 TASK = SpanExtraction()

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from hf_spans.core.pipeline import Decodings
 from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, alphabet_of, with_boundaries
 from hf_spans.tasks.extraction.configuration import CharacterSpanConfig
-from hf_spans.tasks.extraction.pipeline import Boundaries, SpanExtractionPipeline
+from hf_spans.tasks.extraction.pipeline import RowOutput
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 from hf_spans.training.arguments import enough_epochs
 from hf_spans.training.run import Run
@@ -16,7 +14,7 @@ from hf_spans.training.run import Run
 _BATCH_SIZE, _LEARNING_RATE, _EPOCHS = 128, 4e-3, 5
 
 
-def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
+def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, list[RowOutput]]:
     """Stage 2 learns from stage 1's out-of-fold probabilities, and from the labels as they were given.
 
     On its own training rows stage 1 is nearly always right, so a stage 2 trained on those would only learn to copy.
@@ -25,20 +23,20 @@ def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, Decodings]:
     members = [run.train_member(fold) for fold in range(run.folds)]
     stage_one = run.out_of_fold("stage 1", rows, members, _boundaries)
 
+    stage_one_models, tokenizers = zip(*members, strict=True)
+    if "second_text" in run.examples.columns:  # Stage 2 reads one text.
+        model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [])
+        return model, tokenizers[0], list(map(RowOutput, rows, stage_one))
+
     refined = with_boundaries(rows, stage_one)
     config = CharacterSpanConfig(alphabet=alphabet_of(row["text"] for row in rows), labels=run.examples.labels)
     characters = [_train_characters(run, fold, config, run.outside(fold, refined)) for fold in range(run.folds)]
     stage_two = run.out_of_fold("stage 2", refined, characters, _boundaries)
-
-    stage_one_models, tokenizers = zip(*members, strict=True)
     model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [each for each, _ in characters])
-    pipeline = SpanExtractionPipeline(model, tokenizers[0], device="cpu")
-    outputs = Boundaries(rows, stage_one, lambda: stage_two)
-    decodings = {name: pipeline.postprocess(outputs, **options) for name, options in pipeline.decodings.items()}
-    return model, tokenizers[0], decodings
+    return model, tokenizers[0], list(map(RowOutput, rows, stage_one, stage_two))
 
 
-def _boundaries(model: Any, tokenizer: Any, rows: list[Row]) -> list[np.ndarray]:
+def _boundaries(model: Any, tokenizer: Any, rows: list[Row]) -> list[list[Boundaries]]:
     return model.processor(tokenizer).boundaries(model, rows)
 
 

@@ -1,6 +1,7 @@
 """The stage 1 and stage 2 models of all folds, saved and loaded as one."""
 
 from collections.abc import Sequence
+from inspect import get_annotations
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -8,12 +9,15 @@ from torch import nn
 from transformers import PreTrainedTokenizerFast
 
 from hf_spans.core.internals import attention_of
-from hf_spans.core.modeling import SpansPreTrainedModel
+from hf_spans.core.modeling import SpansPreTrainedModel, hub_options
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
-from hf_spans.tasks.extraction.configuration import CharacterSpanConfig, SpanExtractionConfig, TwoStageSpanConfig
+from hf_spans.tasks.extraction.configuration import (
+    AnswerSettings,
+    CharacterSpanConfig,
+    SpanExtractionConfig,
+    TwoStageSpanConfig,
+)
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
-
-_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "token")
 
 
 class TwoStageSpanModel(SpansPreTrainedModel):
@@ -58,9 +62,7 @@ class TwoStageSpanModel(SpansPreTrainedModel):
             members=[member.config.to_diff_dict() for member in members],
             member_tokenizers=[distinct.index(definition) for definition in definitions],
             characters=[model.config.to_diff_dict() for model in characters],
-            columns=first.columns,
-            labels=first.labels,
-            longest_answer=first.longest_answer,
+            **{name: getattr(first, name) for name in ("columns", "labels", *get_annotations(AnswerSettings))},
         )
         model = cls(config, members, characters)
         model.other_tokenizers = [tokenizers[definitions.index(definition)] for definition in distinct[1:]]
@@ -68,12 +70,13 @@ class TwoStageSpanModel(SpansPreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
-        hub_options = {key: kwargs[key] for key in _HUB_OPTIONS if key in kwargs}
+        options = hub_options(kwargs)
+        root = options.pop("subfolder", "")
         loaded = super().from_pretrained(name, *args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.other_tokenizers = [
             PreTrainedTokenizerFast.from_pretrained(
-                name, subfolder=Path(kwargs.get("subfolder", ""), f"tokenizer_{number}").as_posix(), **hub_options
+                name, subfolder=Path(root, f"tokenizer_{number}").as_posix(), **options
             )
             for number in range(1, max(model.config.member_tokenizers) + 1)
         ]

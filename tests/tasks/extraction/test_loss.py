@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hf_spans.tasks.extraction.loss import ELSEWHERE, span_output
+from hf_spans.tasks.extraction.loss import ELSEWHERE, IGNORED, span_output
 
 TEXT_MASK = torch.tensor([[0, 1, 1, 1, 1, 0]])
 
@@ -25,3 +25,13 @@ def test_overlap_smoothing_follows_jaccard():
 
 def test_a_window_without_the_answer_has_no_target_in_its_text():
     assert start_targets(ELSEWHERE, ELSEWHERE, 0.1, 0.25) == pytest.approx([0] * 6, abs=1e-6)
+
+
+def test_references_share_the_target_and_each_text_has_its_own():
+    logits = torch.zeros(1, 6, 4, requires_grad=True)
+    text_mask = torch.tensor([[0, 1, 1, 0, 2, 2]])
+    positions = torch.tensor([[1, 4, 2, 4, IGNORED, IGNORED]])  # Two references, and padding.
+    span_output(logits, text_mask, positions, positions, 0.0).loss.backward()
+    first, second = ((text_mask[0] == text + 1) / 3 - 4 * logits.grad[0, :, 2 * text] for text in (0, 1))
+    assert first.tolist() == pytest.approx([0, 0.5, 0.5, 0, 0, 0], abs=1e-6)
+    assert second.tolist() == pytest.approx([0, 0, 0, 0, 1, 0], abs=1e-6)

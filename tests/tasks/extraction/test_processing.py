@@ -19,8 +19,10 @@ def test_positions_mark_the_answers_tokens(encoders, kind):
     dataset = Dataset.from_list([*rows, {**ROWS[0], "text": ""}])
     windows = dataset.map(processor, batched=True, remove_columns=dataset.column_names)
     encoded = processor.encode([{"text": row["text"], "query": row["sentiment"]} for row in rows])
-    for row, window, text in zip(rows, windows, encoded, strict=True):
-        first, last = (text.offsets[window[name] - text.lead] for name in ("start_positions", "end_positions"))
+    for row, window, (_, (placed,)) in zip(rows, windows, encoded, strict=True):
+        first, last = (
+            placed.offsets[window[name][0] - placed.leads[0]] for name in ("start_positions", "end_positions")
+        )
         assert row["text"][first[0] : last[1]] == row["selected_text"]
 
 
@@ -42,9 +44,9 @@ def test_special_tokens_in_a_text_stay_text(encoder):
 def test_windows_without_the_answer_point_elsewhere(encoder):
     windows = processor_for(encoder)({"text": ["slow " * 100 + "great"], "query": ["positive"], "answer": ["great"]})
     *without, with_answer = windows["start_positions"]
-    assert set(without) == {ELSEWHERE} and with_answer > 0
+    assert without == [[ELSEWHERE]] * len(without) != [] and with_answer[0] > 0
 
 
 def test_an_answer_outside_its_text(encoder):
-    with pytest.raises(DataError, match="'bad' is not in its text"):
+    with pytest.raises(DataError, match="row 0: 'answer' is not in its text"):
         processor_for(encoder)({"text": ["great"], "query": ["positive"], "answer": ["bad"]})

@@ -10,7 +10,7 @@ FAULTY = [
     ROWS[0] | {"sentiment": "angry"},
     EMPTY,
     ROWS[0] | {"selected_text": "Great"},
-    ROWS[0] | {"selected_text": ""},
+    ROWS[0] | {"sentiment": ""},
 ]
 LABELS = ["negative", "positive"]
 
@@ -22,7 +22,7 @@ def test_every_bad_row_is_named_at_once(tmp_path):
         "faulty.csv has 4 bad rows",
         "rows 14, 17: 'selected_text' is not in its text. Copy it",
         "row 15: 'angry' is an unknown sentiment. Use one of negative, positive",
-        "row 18: 'selected_text' is empty",
+        "row 18: 'sentiment' is empty",
         "--skip_bad_rows",
     ):
         assert part in str(error.value)
@@ -36,7 +36,7 @@ def test_bad_rows_can_be_skipped_and_empty_ones_are_counted():
 
 def test_rows_to_predict_are_all_kept():
     examples = load_rows(TASK, FAULTY, "predict", labels=LABELS, skip_bad_rows=True)
-    assert [bool(row["text"]) for row in examples.rows] == [True] * 13 + [False, False, True, True]
+    assert [bool(row["text"]) for row in examples.rows] == [True] * 13 + [False, False, True, False]
 
 
 def test_missing_columns_are_named_with_their_flags(tmp_path):
@@ -49,7 +49,8 @@ def test_missing_columns_are_named_with_their_flags(tmp_path):
 
 def test_labels_are_inferred_without_the_slips():
     slips = [ROWS[0] | {"sentiment": value} for value in (" Positive", "postive", "postive", "angry", "mixed", "mixed")]
-    examples = load_rows(TASK, ROWS * 4 + slips, skip_bad_rows=True)
+    rows = [row | {"textID": i} for i, row in enumerate(ROWS * 4 + slips)]
+    examples = load_rows(TASK, rows, skip_bad_rows=True)
     assert examples.labels == ["mixed", "negative", "positive"]
     assert [row["query"] for row in examples.rows[48:]] == ["positive", "mixed", "mixed"]
 

@@ -1,0 +1,124 @@
+"""From a user's file to checked rows."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from hf_spans.core.registry import get_task
+from hf_spans.core.task import Task
+from hf_spans.data.columns import ID, Role, assign_columns, find_column
+from hf_spans.data.labels import match_label
+from hf_spans.data.problems import DataError, RowProblems, count
+from hf_spans.data.reading import Table, read_table
+from hf_spans.data.rows import TEXT_ROLES, Examples, Row, has_text, rows_by_role
+
+logger = logging.getLogger(__name__)
+
+
+def load_rows(
+    task: str,
+    data: Any,
+    purpose: Literal["train", "evaluate", "predict"] = "train",
+    *,
+    like: Any = None,
+    labels: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+) -> Examples:
+    """Read and check a file, DataFrame, Dataset or list of dicts. One `DataError` lists every bad row.
+
+    Args:
+        purpose: Rows to train on lose the empty ones. Rows to train on or to score are joined where they differ
+            only in their answers. Rows to predict need no targets and are all kept: an empty or
+            skipped one has its text blanked, so that it gets an empty result.
+        like: The training rows, or a model's config, whose columns and labels these rows share.
+        labels: The values allowed in the label column. By default, those that the training rows show.
+        columns: The column for a role, where its name is not a usual one: `{"text": "body"}`.
+        encoding: For a text file that is neither UTF-8 nor UTF-16.
+        skip_bad_rows: Report bad rows and go on without them.
+
+    ```python
+    rows = load_rows("span-extraction", "train.csv", labels=["negative", "neutral", "positive"])
+    ```
+    """
+    if isinstance(data, Examples):
+        return data
+    definition = get_task(task)
+    table = read_table(data, encoding)
+    roles, assigned = _find_columns(definition, table, purpose, columns or {}, like.columns if like else {})
+    problems = RowProblems()
+    rows = rows_by_role(table, roles, assigned, problems)
+
+    # A text with an empty label beside it is a fault where it should teach or score, and an empty result otherwise.
+    label_role = definition.pipeline.label_role
+    filled = [row for row in rows if has_text(row) and (purpose != "predict" or row.get(label_role, "-").strip())]
+    if labels is None:
+        labels = like.labels if like else definition.find_labels(filled, assigned)
+    counts = {"empty": len(rows) - len(filled) + table.blank_rows}
+    if labels and not like and label_role not in assigned:
+        raise DataError(
+            f"{table.name} has no column for the labels {', '.join(labels)}. Name it with --{label_role}_column."
+        )
+    if label_role in assigned:
+        _check_labels(filled, definition, assigned[label_role], labels, purpose, problems)
+    if purpose != "predict":
+        counts |= definition.check_targets(filled if purpose == "train" else rows, assigned, problems)
+
+    bad = problems.row_numbers
+    counts["skipped"] = len(bad)
+    if bad and not skip_bad_rows:
+        raise DataError(
+            f"{table.name} has {count(len(bad), 'bad row')}:\n{problems}\n"
+            "Mend the file, or pass --skip_bad_rows to go on without such rows."
+        )
+    if bad:
+        logger.warning(f"{table.name}: skipping {count(len(bad), 'bad row')}:\n{problems}")
+
+    if counts["empty"] and purpose == "predict":
+        logger.warning(f"{table.name}: {count(counts['empty'], 'row')} with nothing to answer, for an empty cell.")
+
+    usable = {row["row"] for row in filled} - bad
+    if purpose != "predict" and not usable:
+        raise DataError(f"{table.name} has no row with a text and a label that can be used.")
+    if purpose == "predict":
+        no_text = {role: "" for role in TEXT_ROLES if role in assigned}
+        rows = [row if row["row"] in usable else row | no_text for row in rows]
+    else:
+        kept = [row for row in rows if row["row"] in usable or (purpose == "evaluate" and row["row"] not in bad)]
+        rows = definition.join_references(kept, assigned)
+        counts["more joined to them as further references"] = len(kept) - len(rows)
+    return Examples(table.name, rows, assigned, list(labels), counts)
+
+
+def _find_columns(
+    task: Task, table: Table, purpose: str, chosen: Mapping[str, str], trained_on: Mapping[str, str]
+) -> tuple[tuple[Role, ...], dict[str, str]]:
+    names = list(table.frame)
+    free = [name for name in names if name not in chosen.values()]
+    inputs, targets = task.roles(
+        trained_on, lambda role: role.name in chosen or bool(find_column(free, role, trained_on))
+    )
+    if purpose != "predict" and (unused := chosen.keys() - {role.name for role in (*inputs, *targets, ID)}):
+        raise DataError(
+            f"--{min(unused)}_column has no use here: {table.name} is read as "
+            f"{', '.join(role.name for role in (*inputs, *targets))}."
+        )
+    roles = inputs if purpose == "predict" else (*inputs, *targets)
+    return roles, assign_columns(table.name, names, roles, chosen, trained_on)
+
+
+def _check_labels(
+    rows: list[Row], task: Task, column: str, labels: Sequence[str], purpose: str, problems: RowProblems
+) -> None:
+    """Give each row its label's usual spelling, or report it."""
+    mend = f"Use one of {', '.join(labels)}" if labels else "Fill it in"
+    for row in rows:
+        value = row[task.pipeline.label_role]
+        if not value.strip():
+            problems.add(row["row"], f"{column!r} is empty", mend)
+        elif label := match_label(value, labels):
+            row[task.pipeline.label_role] = label
+        elif labels:
+            declare = ", or list it with them under --labels" if purpose == "train" else ""
+            problems.add(row["row"], f"{value!r} is an unknown {column}", mend + declare)

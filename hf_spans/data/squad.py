@@ -1,0 +1,48 @@
+"""SQuAD 1.1 and 2.0 JSON, as rows under the Hub's SQuAD columns."""
+
+import json
+import re
+from typing import Any
+
+from hf_spans.data.problems import DataError
+
+# JSON lines close their first object on its own line, and have more after it.
+_JSON_LINES = re.compile(r"\s*\{[^\r\n]*\}\s*[\r\n]\s*\{")
+
+
+def squad_questions(name: str, text: str) -> list[Any] | None:
+    """One row a question, or None unless the file is a single object with a list under `data`.
+
+    That list holds articles, or rows that are flat already.
+    """
+    if _JSON_LINES.match(text) or not re.search(r'"data"\s*:\s*\[', text):
+        return None
+    content = json.loads(text)
+    if not isinstance(content, dict) or not isinstance(content.get("data"), list):
+        return None
+    rows = []
+    for number, article in enumerate(content["data"], start=1):
+        try:
+            rows += _questions(article) if "paragraphs" in article else [article]
+        except (KeyError, TypeError, AttributeError) as error:
+            raise DataError(
+                f"{name}, article {number}: not in SQuAD's layout ({error}). Each of its `paragraphs` needs a "
+                "`context` and `qas`, and each of those a `question`."
+            ) from error
+    return rows
+
+
+def _questions(article: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {name: source[name] for name, source in (("id", asked), ("title", article)) if name in source}
+        | {"context": paragraph["context"], "question": asked["question"]}
+        | _answers(asked)
+        for paragraph in article["paragraphs"]
+        for asked in paragraph["qas"]
+    ]
+
+
+def _answers(asked: dict[str, Any]) -> dict[str, Any]:
+    if asked.get("is_impossible") is True:
+        return {"answers": []}
+    return {"answers": asked["answers"]} if "answers" in asked else {}

@@ -1,0 +1,7 @@
+"""evaluate copies this file into its cache and takes its first metric class, so the base comes by its full name."""
+
+import hf_spans.metrics.answer_metric
+
+
+class TokenF1(hf_spans.metrics.answer_metric.AnswerMetric):
+    score_name = "token_f1"

@@ -1,0 +1,170 @@
+"""A row's reference answers, from each form that files give them in.
+
+A checked row has `answers`, and for two texts `second_answers` in step with them. Each answer is
+`{"text": ..., "pieces": [Span, ...]}`, and one without pieces means that the text holds no answer.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hf_spans.data.problems import RowProblems
+from hf_spans.data.reading import is_blank
+from hf_spans.data.rows import Row, encodable, texts_of
+from hf_spans.text.spans import Span, is_quoted, join_pieces, locate, locate_pieces, merge_touching
+
+Answer = dict[str, Any]
+
+_ANSWERS_OF = {"text": "answers", "second_text": "second_answers"}
+
+
+class _Given(NamedTuple):
+    text: Any = None
+    start: Any = None
+    end: Any = None
+    pieces: Any = None
+
+
+class _BadAnswer(Exception):
+    """Its arguments are the cause and the mend."""
+
+
+def answer_at(text: str, *pieces: Span) -> Answer:
+    """The answer that these pieces of `text` make, for a `prepare` function that moves a row's answers."""
+    return {"text": join_pieces(text, pieces), "pieces": list(pieces)}
+
+
+def answers_of(row: Row) -> list[list[Answer]]:
+    """The references for each of the row's texts."""
+    return [row[key] for key in _ANSWERS_OF.values() if key in row]
+
+
+def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: RowProblems) -> dict[str, int]:
+    """Replace each row's answer cells by its placed answers, or report it. Returns counts for the user."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        cells = {"text": _Given(*(row.pop(role, None) for role in ("answer", "start", "end", "pieces")))}
+        if "second_text" in row:
+            cells["second_text"] = _Given(row.pop("second_answer"))
+        for role, given in cells.items():
+            column = columns.get(role.replace("text", "answer")) or columns.get("pieces") or columns["start"]
+            try:
+                row[_ANSWERS_OF[role]] = [_place(each, row[role], counts) for each in _references(given)]
+            except _BadAnswer as fault:
+                cause, mend = fault.args
+                problems.add(row["row"], f"{column!r} {cause}", mend.format(text=repr(columns[role])))
+        if len(set(map(len, answers_of(row)))) > 1:
+            problems.add(row["row"], "the two texts have different numbers of answers", "Give them in pairs")
+    return dict(counts)
+
+
+def join_references(rows: Sequence[Row], has_ids: bool) -> list[Row]:
+    """Rows that differ only in their answers become one, so that it is encoded, and scored, once."""
+    joined: dict[tuple[Any, ...], Row] = {}
+    for row in rows:
+        first = joined.setdefault((has_ids and row["id"], row.get("query"), *texts_of(row)), row)
+        if first is not row:
+            for own, more in zip(answers_of(first), answers_of(row), strict=True):
+                own += more
+    return list(joined.values())
+
+
+def _references(given: _Given) -> list[_Given]:
+    return list(_unnested(given)) or [_Given()]
+
+
+def _unnested(given: _Given) -> Iterator[_Given]:
+    """A cell may hold a list of answers, and SQuAD's holds their offsets too."""
+    cell = given.text
+    if isinstance(cell, Mapping):
+        if not cell.keys() & {"text", "pieces", "start"}:
+            raise _BadAnswer(
+                "has no field 'text'", 'Give an answer as text, or as {{"text": ..., "answer_start": ...}}'
+            )
+        start, end = (cell.get(f"answer_{edge}", cell.get(edge)) for edge in ("start", "end"))
+        yield from _unnested(_Given(cell.get("text"), start, end, cell.get("pieces")))
+    elif _is_list(cell):
+        starts, ends = (
+            each if _is_list(each) and len(each) == len(cell) else [None] * len(cell) for each in given[1:3]
+        )
+        for each in zip(cell, starts, ends, strict=True):
+            yield from _unnested(_Given(*each))
+    else:
+        yield given
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray)
+
+
+def _place(given: _Given, text: str, counts: Counter[str]) -> Answer:
+    label = "" if is_blank(given.text) else encodable(str(given.text)).strip()
+    if is_quoted(label) and is_quoted(text) and label not in text:
+        label = label[1:-1].strip()
+    pieces = _by_offsets(given, label, text)
+    if pieces is None:
+        pieces = _by_text(label, text, _number(given.start), counts)
+    if len(pieces) != 1 and text.strip():
+        counts["answers in several pieces" if pieces else "empty answers, which mean that there is none"] += 1
+    return {"text": label or join_pieces(text, pieces), "pieces": pieces}
+
+
+def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
+    """The pieces that the offsets mark, or None if the label must be looked for."""
+    stated = given.pieces
+    if is_blank(stated):
+        start = _number(given.start)
+        if is_blank(given.end) and start is not None and label:
+            stated = [(start, start + len(str(given.text)))]
+        else:
+            stated = [] if is_blank(given.start) and is_blank(given.end) else [(given.start, given.end)]
+    pieces = _valid_pieces(stated, text)
+    if label:
+        holds_label = pieces and label in (join_pieces(text, pieces), text[pieces[0].start : pieces[-1].end])
+        return pieces if holds_label else None
+    if pieces is None:
+        mend = "Count characters of {text} from 0, with the end just after the last one"
+        raise _BadAnswer("does not give offsets within its text", mend)
+    return pieces
+
+
+def _valid_pieces(stated: Any, text: str) -> list[Span] | None:
+    try:
+        pairs = [(_number(start), _number(end)) for start, end in _parsed(stated)]
+    except (TypeError, ValueError):
+        return None
+    pieces = []
+    for start, end in pairs:
+        if start == -1 and end in (-1, None):  # A usual mark for no answer.
+            continue
+        if start is None or end is None or not 0 <= start <= end <= len(text):
+            return None
+        pieces.append(Span(start, end).trimmed(text))
+    return merge_touching(text, [piece for piece in pieces if piece.start < piece.end])
+
+
+def _parsed(cell: Any) -> Any:
+    return json.loads(cell) if isinstance(cell, str) else cell
+
+
+def _number(cell: Any) -> int | None:
+    """A whole number, also as a spreadsheet or pandas writes one: `12.0`."""
+    try:
+        return int(float(cell)) if float(cell).is_integer() else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _by_text(label: str, text: str, near: int | None, counts: Counter[str]) -> list[Span]:
+    if span := locate(label, text, near or 0):
+        if near is not None:
+            counts["answers that are not at their offsets, and were placed by their text"] += 1
+        elif text.count(label) > 1:
+            counts["answers that occur more than once"] += 1
+        return [span]
+    if pieces := locate_pieces(label, text):
+        return pieces
+    raise _BadAnswer("is not in its text", "Copy it from {text} exactly, with the same case and spaces")

@@ -1,0 +1,52 @@
+"""What a model makes of one text, laid on its characters so that any tokenizers can meet."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+
+class Boundaries(NamedTuple):
+    edges: np.ndarray  # (2, characters): the probability that the answer starts, and ends, on each
+    none: np.ndarray  # (2,): what is left for "no answer"
+    tokens: np.ndarray  # (tokens, 2): the offsets of the tokens that hold text
+    skipped: np.ndarray | None = None  # (characters,): that an answer which reaches over a token's start leaves it out
+
+    @classmethod
+    def from_logits(cls, logits: np.ndarray | None, offsets: np.ndarray, length: int) -> Self:
+        """One softmax over all windows. A token's start lies on its first character, and its end on its last.
+
+        Each token has logits for the start and the end, its window's two for "not here", and perhaps one for being
+        inside. The text has no answer only as far as its most hopeful window says so.
+        """
+        edges = np.zeros((2, length), np.float32)
+        if logits is None:
+            return cls(edges, np.ones(2, np.float32), offsets[:0])
+        is_text = offsets[:, 0] < offsets[:, 1]
+        logits, offsets = logits[is_text], offsets[is_text]
+        null = logits[logits[:, 2:4].sum(1).argmin(), 2:4]
+        highest = np.maximum(logits[:, :2].max(0), null)
+        weights, none = np.exp(logits[:, :2] - highest), np.exp(null - highest)
+        total = weights.sum(0) + none
+        edges[0] = np.bincount(offsets[:, 0], weights[:, 0] / total[0], length)
+        edges[1] = np.bincount(offsets[:, 1] - 1, weights[:, 1] / total[1], length)
+        skipped = None
+        if logits.shape[1] > 4:
+            skipped = np.zeros(length, np.float32)
+            skipped[offsets[:, 0]] = expit(-logits[:, 4])
+        return cls(edges, none / total, offsets, skipped)
+
+    @classmethod
+    def mean(cls, each: Sequence[Self]) -> Self:
+        """The models' average, with the first one's tokens."""
+        if len(each) == 1:
+            return each[0]
+        skipped = [one.skipped for one in each if one.skipped is not None]
+        edges, none = np.mean([one.edges for one in each], axis=0), np.mean([one.none for one in each], axis=0)
+        return cls(edges, none, each[0].tokens, np.mean(skipped, axis=0) if skipped else None)
+
+    def refined(self, cut: Self) -> Self:
+        """With another model's view of where the answer lies, and this one's of whether there is one."""
+        shares = cut.edges / cut.edges.sum(1, keepdims=True).clip(min=1e-30)
+        return self._replace(edges=shares * self.edges.sum(1, keepdims=True))

@@ -1,0 +1,45 @@
+"""The pipeline over a question-answering checkpoint, which answers as that of transformers 4.57 did."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.decoding import Search
+from hf_spans.tasks.extraction.modeling import SpanExtractionModel
+from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
+
+_STRIDE, _MOST_TOKENS = 128, 15
+_SENTIMENTS = ("negative", "neutral", "positive")
+_NOT_FOR_SENTIMENT = """\
+This model answers questions. Given a sentiment, it does worse than returning the whole text. These two work:
+  # Any text classifier, with no training:
+  classifier = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+  pipeline("span-extraction", model=classifier)(text=..., sentiment=...)
+  # Better, the model that `accelerate launch recipes/tweets.py --data train.csv` trains:
+  pipeline("span-extraction", model="runs/tweets")(text=..., sentiment=...)"""
+
+
+class QuestionPipeline(SpanExtractionPipeline):
+    """`model` stays the checkpoint, so that `save_pretrained` writes what was loaded."""
+
+    def _take(self, model: Any) -> None:
+        columns = {"text": "context", "query": "question"}
+        super()._take(SpanExtractionModel.from_checkpoint(model, self.tokenizer, columns=columns, stride=_STRIDE))
+
+    def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
+        if isinstance(inputs, str) and len(unnamed) == 1:
+            return super().__call__(question=inputs, context=unnamed[0], **options)
+        return super().__call__(inputs, *unnamed, **options)
+
+    def check_columns(self, columns: Mapping[str, str]) -> None:
+        if "sentiment" in columns.get("query", "").lower():
+            raise ValueError(_NOT_FOR_SENTIMENT)
+
+    def _forward(self, inputs: tuple[Sequence[Row], Any], *, batch_size: int | None = None) -> list[Any]:
+        if all(row["query"].lower() in _SENTIMENTS for row in inputs[0]):
+            raise ValueError(_NOT_FOR_SENTIMENT)
+        return super()._forward(inputs, batch_size=batch_size)
+
+    def search(self, most_characters: int | None = None, most_tokens: int | None = None, **options: Any) -> Search:
+        most_tokens = most_tokens or (None if most_characters else _MOST_TOKENS)
+        return super().search(most_characters, most_tokens, by_tokens=True, **options)
