@@ -37,8 +37,12 @@ def time_training(pipe: Any, rows: list[dict[str, Any]], scratch: Path) -> tuple
     flags = {"num_train_epochs": 1, "per_device_train_batch_size": 32, "save_strategy": "no", "disable_tqdm": True}
     args = hf_spans.SpanTrainingArguments(output_dir=str(scratch), **flags)
     processor = pipe.model.processor(pipe.tokenizer)
-    dataset = Dataset.from_list(rows)
-    features = dataset.map(processor, batched=True, remove_columns=dataset.column_names).remove_columns("text_mask")
+    features = Dataset.from_list(
+        [
+            window | {name: window[name][0] for name in ("start_positions", "end_positions")}
+            for window in processor.windows(rows)
+        ]
+    ).remove_columns("text_mask")
     stock = Trainer(
         AutoModelForQuestionAnswering.from_pretrained(scratch / "peer"),
         TrainingArguments(

@@ -114,7 +114,7 @@ class WindowTokenizer:
             sequences = [[1], ["query", 2]]
         elif has_query:
             sequences = [[1], ["query"]] if self.config.text_first else [["query"], [1]]
-        probe = self.backend.encode(*["a"] * len(sequences))
+        probe = self.backend.encode("a", "a" if len(sequences) == 2 else None)
         layout = []
         roles = zip(probe.sequence_ids, probe.type_ids, probe.ids, strict=True)
         for (sequence, token_type), group in groupby(roles, key=lambda token: token[:2]):

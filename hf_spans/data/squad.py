@@ -20,7 +20,7 @@ def squad_questions(name: str, text: str) -> list[Any] | None:
     content = json.loads(text)
     if not isinstance(content, dict) or not isinstance(content.get("data"), list):
         return None
-    rows = []
+    rows: list[Any] = []
     for number, article in enumerate(content["data"], start=1):
         try:
             rows += _questions(article) if "paragraphs" in article else [article]

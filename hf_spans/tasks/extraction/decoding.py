@@ -68,7 +68,7 @@ def ranked_spans(text: str, units: np.ndarray, boundaries: Boundaries, search: S
     return list(islice(_ranked(text, units, boundaries, search), search.top_k))
 
 
-def tempered(probability: float, units: np.ndarray, boundaries: Boundaries, temperature: Any) -> Any:
+def tempered(probability: Any, units: np.ndarray, boundaries: Boundaries, temperature: Any) -> Any:
     """A span's probability at one temperature, or at an array of them. The order of spans stays as it is."""
     power = 1 / np.asarray(temperature, np.float64)
     outcomes = np.column_stack([_summed(units, boundaries), boundaries.none])
@@ -118,8 +118,8 @@ def _ranked_by_tokens(text: str, units: np.ndarray, boundaries: Boundaries, sear
     for number, ((start, end), probability) in enumerate(_ranked(text, tokens, boundaries, search)):
         if number >= added_up and len(found) >= search.top_k:
             break
-        first = min(units[:, 1].searchsorted(start, "right"), len(units) - 1)
-        last = max(units[:, 0].searchsorted(end) - 1, first)
+        first = min(int(units[:, 1].searchsorted(start, "right")), len(units) - 1)
+        last = max(int(units[:, 0].searchsorted(end)) - 1, first)
         span = Span(int(units[first, 0]), int(units[last, 1]))
         words = span.of(text).lower()
         earlier = found.get(words, Candidate(span, 0.0))

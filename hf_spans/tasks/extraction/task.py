@@ -79,7 +79,7 @@ class SpanExtraction(Task):
         return DEFAULT_CHECKPOINT[0] if device_type == "cuda" or _has_questions(examples.columns) else _SMALL_ENCODER
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanExtractionModel, Any]:
-        shape = {
+        shape: dict[str, Any] = {
             "texts": len(texts_of(examples.rows[0])),
             "pieces": any(len(answer["pieces"]) > 1 for _, answer in _answers(examples)),
             "labels": examples.labels,
