@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `import hf_spans` does not cost an import of torch.
 _PUBLIC_NAMES = {
-    "text.spans": ["Span", "join_pieces", "unquoted"],
+    "text.spans": ["Span"],
     "text.words": ["word_spans"],
     "data.problems": ["DataError"],
     "data.reading": ["read_table"],
@@ -24,6 +24,7 @@ _PUBLIC_NAMES = {
     "tasks.extraction.modeling": ["SpanExtractionModel"],
     "tasks.extraction.pipeline": ["SpanExtractionPipeline"],
     "tasks.extraction.processing": ["SpanExtractionProcessor"],
+    "tasks.extraction.scoring": ["answer_words"],
     "tasks.extraction.checkpoints": ["AutoModelForSpanExtraction"],
     "tasks.extraction.two_stage": ["TwoStageSpanModel"],
     "workflows.evaluation": ["evaluate"],

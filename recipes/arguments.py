@@ -23,8 +23,7 @@ def with_half_repeated(rows: list[Row], seed: int) -> list[Row]:
 
 def submitted(text: str, found: Row) -> str:
     """The competition wraps every text and answer in literal double quotes."""
-    pieces = found.get("pieces", [(found["start"], found["end"])])
-    return f'"{hf_spans.join_pieces(text, pieces)}"'
+    return f'"{hf_spans.answer_words(text, found)}"'
 
 
 def main() -> None:
@@ -37,6 +36,8 @@ def main() -> None:
     args, flags = parser.parse_args_into_dataclasses()
     if not flags.data:
         parser.error("--data is required: the competition's training file, with the columns id, q, r, s, q' and r'")
+    if flags.dense_size and flags.head != "bilstm":
+        parser.error("--dense_size needs --head bilstm")
 
     # Every file is checked before any training starts. The rows of an id become one, with all its references.
     reading = hf_spans.reading_options(flags)

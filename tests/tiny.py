@@ -1,5 +1,6 @@
 """Tiny encoders and rows, made on the spot so that no test needs the network."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -45,11 +46,15 @@ PAIRS = [
 
 
 def make_tokenizer(kind):
-    if kind == "wordpiece":
-        backend = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    texts = [f"{row['sentiment']} {row['text']}" for row in ROWS]
+    trainer = None
+    if kind == "wordpiece":  # By hand, since its trainer breaks ties differently in each run.
+        words = sorted(set(re.findall(r"\w+|\S", " ".join(texts).lower())))
+        letters = sorted(set("".join(words)))
+        tokens = dict.fromkeys([*SPECIAL, *letters, *(f"##{letter}" for letter in letters), *words])
+        backend = Tokenizer(models.WordPiece({token: i for i, token in enumerate(tokens)}, unk_token="[UNK]"))
         backend.normalizer = normalizers.BertNormalizer()
         backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        trainer = trainers.WordPieceTrainer(vocab_size=300, special_tokens=SPECIAL, show_progress=False)
     elif kind == "bpe":
         backend = Tokenizer(models.BPE())
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -64,7 +69,8 @@ def make_tokenizer(kind):
         trainer = trainers.UnigramTrainer(
             vocab_size=100, special_tokens=SPECIAL, unk_token="[UNK]", show_progress=False
         )
-    backend.train_from_iterator([f"{row['sentiment']} {row['text']}" for row in ROWS], trainer)
+    if trainer:
+        backend.train_from_iterator(texts, trainer)
     backend.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]", pair="[CLS] $A [SEP] $B:1 [SEP]:1", special_tokens=[("[CLS]", 0), ("[SEP]", 2)]
     )

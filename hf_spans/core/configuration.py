@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
 
-from hf_spans.core.internals import attention_of
+from hf_spans.core.internals import attention_of, without_local_path
 from hf_spans.core.registry import untrained_message
 
 FORMAT_VERSION = 1
@@ -69,6 +69,10 @@ class EncoderHeadConfig(SpansConfig):
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
         super().__post_init__(**kwargs)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        return fields | {"encoder_config": fields["encoder_config"] and without_local_path(fields["encoder_config"])}
 
     def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:
         return self.encoder_config or self

@@ -87,7 +87,7 @@ def load_rows(
     else:
         kept = [row for row in rows if row["row"] in usable or (purpose == "evaluate" and row["row"] not in bad)]
         rows = definition.join_references(kept, assigned)
-        counts["more joined to them as further references"] = len(kept) - len(rows)
+        counts["further_references"] = len(kept) - len(rows)
     return Examples(table.name, rows, assigned, list(labels), counts)
 
 

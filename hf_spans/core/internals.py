@@ -1,5 +1,6 @@
 """Every use of a name that transformers keeps private."""
 
+from pathlib import Path
 from typing import Any
 
 from transformers import Trainer
@@ -19,6 +20,17 @@ def empty_model_mapping() -> Any:
 
 def attention_of(config: Any) -> str | None:
     return config._attn_implementation
+
+
+def keep_weights(model: Any) -> None:
+    """Stop `post_init` of a model that holds this one from drawing new weights for layers that a user has added."""
+    for part in (*model.modules(), *model.parameters()):
+        part._is_hf_initialized = True
+
+
+def without_local_path(config: dict[str, Any]) -> dict[str, Any]:
+    """An encoder's config, less the name of the folder that it came from, which would be published with it."""
+    return config | {"_name_or_path": ""} if Path(config.get("_name_or_path", "")).exists() else config
 
 
 def save_without_code(pipeline_class: Any) -> None:

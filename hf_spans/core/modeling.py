@@ -4,7 +4,6 @@ import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer, PreTrainedModel
 
 from hf_spans.core.configuration import EncoderHeadConfig
+from hf_spans.core.internals import keep_weights
 
 logger = logging.getLogger(__name__)
 
@@ -63,10 +63,13 @@ class EncoderHeadModel(SpansPreTrainedModel):
 
     def __init__(self, config: EncoderHeadConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
-        if encoder is None:
-            auto_class, options = _encoder_class(config.encoder_config)
-            encoder = auto_class.from_config(config.encoder_config, dtype=torch.get_default_dtype(), **options)
-        self.encoder = encoder
+        if encoder is not None:
+            keep_weights(encoder)
+        self.encoder = self._new_encoder() if encoder is None else encoder
+
+    def _new_encoder(self) -> PreTrainedModel:
+        auto_class, options = _encoder_class(self.config.encoder_config)
+        return auto_class.from_config(self.config.encoder_config, dtype=torch.get_default_dtype(), **options)
 
     @classmethod
     def from_encoder(cls, name: str, max_length: int | None = None, **settings: Any) -> Self:
@@ -84,14 +87,19 @@ class EncoderHeadModel(SpansPreTrainedModel):
                 logger.warning(
                     f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values."
                 )
-        return cls.around(encoder, AutoTokenizer.from_pretrained(name), max_length, **settings).train()
+        return cls.on_loaded_encoder(encoder, AutoTokenizer.from_pretrained(name), max_length, **settings).train()
 
     @classmethod
-    def around(cls, encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None, **settings: Any) -> Self:
+    def on_loaded_encoder(
+        cls, encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None, **settings: Any
+    ) -> Self:
         """A new head on a loaded encoder, with windows that suit it."""
         settings = window_settings(encoder, tokenizer, max_length or settings.get("window_length")) | settings
-        if Path(encoder.config.name_or_path).exists():  # It would be published with the config.
-            encoder.config.name_or_path = ""
+        if not 0 <= settings["stride"] <= settings["window_length"] // 2:
+            raise ValueError(
+                f"stride={settings['stride']} is the overlap between windows, so it must be from 0 to half of "
+                f"max_length={settings['window_length']}."
+            )
         return cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
 
     def bare_encoder(self) -> PreTrainedModel:

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from transformers import Pipeline
 
+from hf_spans.data.cells import is_list
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
 from hf_spans.data.reading import is_blank, is_missing
@@ -21,6 +22,10 @@ Decodings = dict[str, list[Result]]  # A result for each row, under the name of 
 # Rows that are sorted and batched together. A stream takes fewer, so that its first results come soon.
 _CHUNK_ROWS = 2048
 _STREAM_CHUNK_ROWS = 128
+
+
+class UnknownOptionError(TypeError, ValueError):
+    """A TypeError, as for any unknown keyword, and a ValueError, which the command line shows as a message."""
 
 
 class SpansPipeline(Pipeline):
@@ -50,6 +55,8 @@ class SpansPipeline(Pipeline):
     def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
         if unnamed:
             raise TypeError(f"Name the fields: pipe({', '.join(f'{role.name}=...' for role in self.roles)}).")
+        if isinstance(inputs, Mapping) and is_list(inputs.get(self._columns(tuple(inputs)).get("text"))):
+            inputs = pd.DataFrame({key: inputs[key] for key in self._columns(tuple(inputs)).values()})  # dataset[:8]
         fields = {role: options.pop(key) for role, key in self._columns(tuple(options)).items()}
         lists = {role: list(fields.pop(role)) for role in list(fields) if pd.api.types.is_list_like(fields[role])}
         if inputs is None and (fields or lists):
@@ -58,6 +65,8 @@ class SpansPipeline(Pipeline):
             inputs = inputs.to_dict("records")
         if isinstance(inputs, pd.Series) and "text" in self._columns(tuple(inputs.index)):
             inputs = inputs.to_dict()  # One row, as DataFrame.apply passes it.
+        if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
+            inputs = [inputs[i] for i in range(len(inputs))]
         is_one = isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable)
         given = [inputs] if is_one else inputs
         if any(not isinstance(given, Sized) or len(values) != len(given) for values in lists.values()):
@@ -107,9 +116,14 @@ class SpansPipeline(Pipeline):
         """Hand each option to the step that has it as a keyword-only parameter."""
         names = [inspect.getfullargspec(step).kwonlyargs for step in (self.preprocess, self._forward, self.postprocess)]
         known = dict.fromkeys(name for step_names in names for name in step_names)
+        for alias in kwargs.keys() & self.option_aliases.keys():
+            if self.option_aliases[alias] in kwargs:
+                raise TypeError(f"{alias} is another name for {self.option_aliases[alias]}. Give one of them.")
         kwargs = {self.option_aliases.get(name, name): value for name, value in kwargs.items()}
         if unknown := kwargs.keys() - known.keys():
-            raise TypeError(f"Unknown option {', '.join(sorted(unknown))}. The options are {', '.join(known)}.")
+            raise UnknownOptionError(
+                f"This model takes no {', '.join(sorted(unknown))}. Its options are {', '.join(known)}."
+            )
         return tuple({name: kwargs[name] for name in own if kwargs.get(name) is not None} for own in names)
 
     def _columns(self, keys: tuple[Any, ...]) -> dict[str, str]:
@@ -125,7 +139,7 @@ class SpansPipeline(Pipeline):
         row: Row = {}
         for role in self.roles:
             value = keywords.get(role.name, given[columns[role.name]] if role.name in columns else None)
-            name = columns.get(role.name, role.name)
+            name = columns.get(role.name) or self.settings.columns.get(role.name, role.name)
             is_left_out = role.name in self.optional_roles and is_blank(value)
             if is_left_out:
                 value = ""
@@ -133,7 +147,7 @@ class SpansPipeline(Pipeline):
                 value = str(value)
             if not isinstance(value, str):
                 fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
-                example = {each.name: "..." for each in self.roles}
+                example = {self.settings.columns.get(each.name, each.name): "..." for each in self.roles}
                 raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
             if role.name == self.label_role and labels and has_text(row) and not is_left_out:
                 if (label := match_label(value, labels)) is None:

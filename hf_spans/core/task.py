@@ -49,7 +49,7 @@ class Task(ABC):
     def score(self, metric: str, row: Row, result: Result) -> float: ...
 
     @abstractmethod
-    def claims(self, row: Row, result: Result) -> list[tuple[float, bool]]:
+    def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         """Each `score` in a result, with whether its answer is right."""
 
     @abstractmethod
@@ -72,11 +72,11 @@ class Task(ABC):
         """Put into a model's config what its training rows decide and the user has left unset."""
 
     @abstractmethod
-    def tunes_answers(self, examples: Examples) -> bool:
-        """Whether `tune` will change answers, and so must not see the rows that a model is scored on."""
+    def needs_tuning_rows(self, examples: Examples) -> bool:
+        """Whether to hold training rows out for settings that change answers, which scored rows must not choose."""
 
     @abstractmethod
-    def tune(self, pipeline: Any, outputs: Sequence[Any]) -> dict[str, Any]:
+    def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         """Settings fitted to the outputs for labelled rows. Each is an option of `postprocess` and a config field."""
 
     @abstractmethod

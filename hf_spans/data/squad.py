@@ -29,6 +29,9 @@ def squad_questions(name: str, text: str) -> list[Any] | None:
                 f"{name}, article {number}: not in SQuAD's layout ({error}). Each of its `paragraphs` needs a "
                 "`context` and `qas`, and each of those a `question`."
             ) from error
+    has_answers = [isinstance(row, dict) and "answers" in row for row in rows]
+    if any(has_answers) and not all(has_answers):
+        raise DataError(f"{name}, question {has_answers.index(False) + 1}: no `answers`. For no answer, write [].")
     return rows
 
 
@@ -45,4 +48,6 @@ def _questions(article: dict[str, Any]) -> list[dict[str, Any]]:
 def _answers(asked: dict[str, Any]) -> dict[str, Any]:
     if asked.get("is_impossible") is True:
         return {"answers": []}
+    if asked.get("is_impossible") is False and not asked.get("answers"):
+        raise TypeError(f"{asked['question']!r} is not impossible, and has no answers")
     return {"answers": asked["answers"]} if "answers" in asked else {}

@@ -58,11 +58,11 @@ def locate(label: str, text: str, near: int = 0) -> Span | None:
     """
     places = _places(label.strip(), text, 0, len(text))
     if len(places) > 1:
-        places = _WordEdges(text).least_cut(places)
+        places = WordEdges(text).least_cut(places)
     return min(places, key=lambda place: abs(place.start - near), default=None)
 
 
-def locate_pieces(label: str, text: str) -> list[Span] | None:
+def locate_pieces(label: str, text: str, may_cut_words: bool = False) -> list[Span] | None:
     """The parts of `text` that spell `label` when joined by spaces: in order, each as long as can be, close together.
 
     >>> locate_pieces("I like snow", "I hate rain but I do like snow")
@@ -74,7 +74,7 @@ def locate_pieces(label: str, text: str) -> list[Span] | None:
         room_ends.insert(0, text.rfind(word.of(label), 0, room_ends[0]))
         if room_ends[0] < 0:
             return None
-    edges = _WordEdges(text)
+    edges = WordEdges(text)
     pieces: list[Span] = []
     first = 0
     while first < len(words):
@@ -88,9 +88,13 @@ def locate_pieces(label: str, text: str) -> list[Span] | None:
         first = last + 1
     for i in reversed(range(len(pieces) - 1)):
         pieces[i] = edges.least_cut(_places(pieces[i].of(text), text, pieces[i].start, pieces[i + 1].start))[-1]
+    pieces = merge_touching(text, pieces)
     # A short word is found inside longer ones in almost any text, and that is chance.
-    is_chance = any(edges.cuts(piece) == 2 and " " not in piece.of(text) for piece in pieces)
-    return None if is_chance else merge_touching(text, pieces)
+    if may_cut_words:
+        is_chance = any(edges.cuts(piece) == 2 and " " not in piece.of(text) for piece in pieces)
+    else:
+        is_chance = any(map(edges.cuts, pieces))
+    return None if is_chance else pieces
 
 
 def _places(label: str, text: str, after: int, before: int) -> list[Span]:
@@ -103,7 +107,7 @@ def _places(label: str, text: str, after: int, before: int) -> list[Span]:
 
 
 @lru_cache(maxsize=2)  # A text's references come one after another.
-class _WordEdges:
+class WordEdges:
     def __init__(self, text: str) -> None:
         words = word_spans(text)
         self.starts, self.ends = {start for start, _ in words}, {end for _, end in words}

@@ -27,25 +27,25 @@ class RunFolder:
         self.record = json.loads(json.dumps(record, default=str))
 
     def is_finished(self) -> bool:
-        return (self.path / _CONFIG).exists() and _read(self.path / _RECORD) == self.record
+        return (self.path / _CONFIG).exists() and read_json(self.path / _RECORD) == self.record
 
     def check(self, overwrite: bool) -> None:
         """Refuse to write over another run, or over files that no run wrote."""
         if self.path.is_file():
             raise DataError(f"--output_dir {self.path} is a file. Name a folder.")
-        if overwrite or _read(self.unfinished / _RECORD) == self.record or self.is_finished():
+        if overwrite or read_json(self.unfinished / _RECORD) == self.record or self.is_finished():
             return
         mend = "Choose another --output_dir, or pass --overwrite_output_dir to replace it."
         has_progress = any(self.unfinished.glob("*/*"))
         for folder in [self.path, *([self.unfinished] if has_progress else [])]:
-            if earlier := _read(folder / _RECORD):
+            if earlier := read_json(folder / _RECORD):
                 changed = [name for name in {**earlier, **self.record} if earlier.get(name) != self.record.get(name)]
                 raise DataError(f"{self.path} holds a run that differs in {', '.join(changed) or 'its files'}. {mend}")
         if present := [name for name in _OUR_FILES if (self.path / name).exists()]:
             raise DataError(f"{self.path} already holds {', '.join(present)}. {mend}")
 
     def open(self) -> None:
-        if _read(self.unfinished / _RECORD) != self.record:
+        if read_json(self.unfinished / _RECORD) != self.record:
             shutil.rmtree(self.unfinished, ignore_errors=True)
             write_json(self.record, self.unfinished / _RECORD)
         shutil.rmtree(self.staging, ignore_errors=True)
@@ -68,11 +68,11 @@ class RunFolder:
 
 def last_whole_checkpoint(folder: Path) -> str | None:
     """The newest checkpoint whose save was not cut short. The Trainer writes its state file last."""
-    whole = [path for path in folder.glob("checkpoint-*") if _read(path / "trainer_state.json")]
+    whole = [path for path in folder.glob("checkpoint-*") if read_json(path / "trainer_state.json")]
     return str(max(whole, key=lambda path: int(path.name.removeprefix("checkpoint-")))) if whole else None
 
 
-def _read(path: Path) -> dict[str, Any] | None:
+def read_json(path: Path) -> dict[str, Any] | None:
     try:
         return json.loads(path.read_text(encoding="utf-8"))
     except (OSError, ValueError):

@@ -1,6 +1,6 @@
 """Fitting a trained model's decoding settings to validation rows, and measuring what that does."""
 
-import math
+import random
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -13,17 +13,17 @@ T = TypeVar("T")
 FEWEST_ROWS, _MOST_ROWS = 30, 1000
 
 
-def evenly_spread(rows: Sequence[T]) -> Sequence[T]:
+def enough_to_fit(rows: Sequence[T]) -> Sequence[T]:
     """No more rows than it takes to fit a number or two."""
-    return rows[:: math.ceil(len(rows) / _MOST_ROWS) or 1]
+    return rows if len(rows) <= _MOST_ROWS else random.Random(0).sample(rows, _MOST_ROWS)
 
 
 def calibration_of(task: Task, rows: Sequence[Row], results: Sequence[Result]) -> float:
-    return calibration_error([claim for claims in map(task.claims, rows, results) for claim in claims])
+    return calibration_error([pair for pairs in map(task.scores_and_outcomes, rows, results) for pair in pairs])
 
 
 def tune(
-    task: Task, pipeline: SpansPipeline, rows: Sequence[Row], outputs: Sequence[Any]
+    task: Task, pipeline: SpansPipeline, rows: Sequence[Row], outputs: Sequence[Any], may_change_answers: bool = True
 ) -> tuple[dict[str, Any], Decodings]:
     """Fit the settings to the rows' outputs and put them in the config. Returns a report, and the rows' results.
 
@@ -35,7 +35,7 @@ def tune(
         return {}, {name: pipeline.decode(outputs, name) for name in pipeline.decodings}
     half_of = [numbers[texts_of(row)] % 2 for row in rows]
     halves = [[output for output, own in zip(outputs, half_of, strict=True) if own == half] for half in (0, 1)]
-    from_other_half = [task.tune(pipeline, evenly_spread(half)) for half in reversed(halves)]
+    from_other_half = [task.tune(pipeline, enough_to_fit(half), may_change_answers) for half in reversed(halves)]
 
     def cross_fitted(name: str) -> list[Result]:
         results = [iter(pipeline.decode(halves[half], name, **from_other_half[half])) for half in (0, 1)]
@@ -46,7 +46,7 @@ def tune(
         "rows": len(rows),
         "error_before": calibration_of(task, rows, pipeline.decode(outputs)),
         "error_after": calibration_of(task, rows, next(iter(decodings.values()))),
-        "settings": task.tune(pipeline, evenly_spread(outputs)),
+        "settings": task.tune(pipeline, enough_to_fit(outputs), may_change_answers),
     }
     pipeline.settings.update(report["settings"])
     return report, decodings

@@ -66,8 +66,8 @@ def plan_run(
 
 def _describe(examples: Examples) -> str:
     columns = ", ".join(f"{role} from {column!r}" for role, column in examples.columns.items())
-    counts = "".join(f", {number:,} {what}" for what, number in examples.counts.items() if number)
-    return f"{examples.name}: {count(len(examples.rows), 'row')} used{counts}; {columns}."
+    counts = ", ".join(f"{what.replace('_', ' ')}: {number:,}" for what, number in examples.counts.items() if number)
+    return f"{examples.name}: {count(len(examples.rows), 'row')} used{counts and f' ({counts})'}; {columns}."
 
 
 def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTrainingArguments) -> list[Row]:
@@ -99,14 +99,16 @@ def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: Spa
     strata = [row.get(task.pipeline.label_role, "") if examples.labels else "" for row in rows]
     if folds > 1:
         return list(assign_folds(rows, strata, folds, args.seed))
-    if has_eval and not task.tunes_answers(examples):
+    if has_eval and not task.needs_tuning_rows(examples):
         return [None] * len(rows)
     if len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
-        lost = "nothing is tuned." if has_eval else "there will be no score. --eval_data gives one."
+        lost = (
+            "no threshold is fitted." if has_eval else "there will be no score. --eval_data with other texts gives one."
+        )
         say(args, f"Too few rows to hold any out, so {lost}")
         return [None] * len(rows)
     fold_of = [None if part else 0 for part in assign_folds(rows, strata, _HELD_OUT_PARTS, args.seed)]
-    use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score and the calibration"
+    use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score"
     say(args, f"Holding out {count(fold_of.count(0), 'row')} {use}.")
     return fold_of
 

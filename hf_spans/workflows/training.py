@@ -1,6 +1,5 @@
 """From a labelled file to a saved, scored model."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -19,10 +18,11 @@ from hf_spans.hub.cards import write_card
 from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
 from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.folder import read_json
 from hf_spans.training.processes import decode_all, map_rows, wait_for_everyone
 from hf_spans.training.progress import say
 from hf_spans.training.run import Run, save
-from hf_spans.training.tuning import evenly_spread, tune
+from hf_spans.training.tuning import FEWEST_ROWS, enough_to_fit, tune
 from hf_spans.workflows.evaluation import summarise
 from hf_spans.workflows.loading import load_pipeline
 from hf_spans.workflows.planning import plan_run
@@ -120,10 +120,12 @@ def _train_and_save(run: Run) -> None:
     else:
         model, tokenizer = run.train_member(0)
     pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
-    rows = held_out or ([] if run.task.tunes_answers(run.examples) else evenly_spread(run.eval_rows))
+    rows = held_out or enough_to_fit(run.eval_rows)
     if run.folds == 1:
         outputs = map_rows(pipeline.outputs, rows, "calibrating", run.args)
-    calibration, decodings = tune(run.task, pipeline, rows, outputs)
+    calibration, decodings = tune(run.task, pipeline, rows, outputs, may_change_answers=bool(held_out))
+    if not calibration:
+        say(run.args, f"Scores are not calibrated: that takes {FEWEST_ROWS} rows that were not trained on.")
     wait_for_everyone()
     if run.args.should_save:
         save(model, tokenizer, run.folder.staging)
@@ -156,13 +158,15 @@ def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
         summary = summary_of(rows, _with_rules(rows, decodings, trained.rules), folds=saved["fold"].tolist())
         splits["out_of_fold" if run.folds > 1 else "held_out"] = summary
     scored_on = next(iter(splits), None)
-    calibration = run.folder.path / _CALIBRATION
+    calibration = read_json(run.folder.path / _CALIBRATION) or {}
+    if calibration and not rows:  # The temperature has seen these rows, so only the cross-fitted figure may stand.
+        splits.get("eval_data", {}).get("details", {}).pop("calibration_error", None)
     return {
         "score": splits[scored_on]["scores"][headline] if scored_on else None,
         "metric": metrics[0],
         "decoding": headline,
         "scored_on": scored_on,
         "splits": splits,
-        "calibration": json.loads(calibration.read_text(encoding="utf-8")) if calibration.exists() else {},
+        "calibration": calibration,
         "data": {"rows": len(run.examples.rows), **run.examples.counts},
     }

@@ -60,6 +60,7 @@ def test_a_label_may_come_in_another_unicode_form():
     assert load_rows(TASK, rows, labels=["déçu"]).rows[0]["query"] == "déçu"
 
 
-def test_questions_are_free_text():
-    rows = [{"context": "Ana won", "question": "Who won?", "answer": "Ana"}] * 5
+@pytest.mark.parametrize("query", [{"question": "the winner"}, {"query": "Who won?"}])
+def test_questions_are_free_text(query):
+    rows = [{"context": "Ana won", "answer": "Ana"} | query] * 5
     assert load_rows(TASK, rows).labels == []

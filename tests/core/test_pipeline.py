@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from datasets import Dataset
 from tiny import ROWS
+from torch.utils.data import Subset
 
 ANSWERS = [row["selected_text"] for row in ROWS]
 TEXT = "nice room, rude host"
@@ -14,7 +15,9 @@ def pipe(one_stage):
     return one_stage.pipeline
 
 
-@pytest.mark.parametrize("container", [list, tuple, pd.DataFrame, Dataset.from_list, iter])
+@pytest.mark.parametrize(
+    "container", [list, tuple, pd.DataFrame, Dataset.from_list, iter, lambda rows: Subset(rows, range(12))]
+)
 def test_many_rows_come_back_in_order(pipe, container):
     assert [result["answer"] for result in pipe(container(ROWS))] == ANSWERS
 
@@ -54,8 +57,8 @@ def test_a_generator_is_a_stream(pipe):
         (None, "Row 1: 'text' is missing"),
         ({"text": None, "query": "positive"}, "Row 1: 'text' is missing"),
         ({"text": 3.5, "query": "positive"}, "Row 1: 'text' must be a string"),
-        ({"text": "a"}, "Row 1: 'query' is missing"),
-        ("a", "Row 1: 'query' is missing"),
+        ({"text": "a"}, "Row 1: 'sentiment' is missing"),
+        ("a", "Row 1: 'sentiment' is missing"),
         ({"text": "a", "query": "angry"}, "Row 1: 'query' is 'angry'.*negative, positive"),
     ],
 )

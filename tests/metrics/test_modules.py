@@ -35,3 +35,11 @@ def test_the_best_reference_counts(name, prediction, references, expected):
     assert load_metric(name).compute(predictions=[prediction], references=[references]) == {
         name: pytest.approx(expected)
     }
+
+
+def test_references_may_differ_in_shape():
+    references = [["Ana", "x"], "Bob", {"text": ["Cy"], "answer_start": [0]}, [{"text": "Di"}], []]
+    found = load_metric("word_jaccard").compute(
+        predictions=["Ana", "Bob", "Cy", {"answer": "Di"}, ""], references=references
+    )
+    assert found == {"word_jaccard": 1}

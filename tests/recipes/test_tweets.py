@@ -61,14 +61,16 @@ def test_two_processes_make_one_model_and_a_submission_with_every_id(encoder, tm
         {"textID": "empty", "text": "", "sentiment": "neutral"},
         {"textID": "bad", "text": "so good", "sentiment": "angry"},
     ]
+    train = [row | {"textID": f"{row['textID']}-{i}", "text": row["text"] + " !" * i} for i in range(3) for row in ROWS]
     finished = run_python(
         *["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_addr", "127.0.0.1", RECIPE],
-        *["--data", write_rows(tmp_path / "train.csv"), "--test_data", write_rows(tmp_path / "test.csv", test)],
+        *["--data", write_rows(tmp_path / "train.csv", train), "--test_data", write_rows(tmp_path / "test.csv", test)],
         *["--encoder", encoder, "--folds", 2, "--max_steps", 3, "--per_device_train_batch_size", 2],
         *["--use_cpu", "--skip_bad_rows", "--output_dir", tmp_path / "run"],
     )
-    assert finished.stderr.count("fold-1: 6 rows, 3 steps, learning rate 0.0002, batch 4") == 1
+    assert finished.stderr.count("fold-1: 18 rows, 3 steps, learning rate 0.0002, batch 4") == 1
     submission = read_table(tmp_path / "run/submission.csv").frame
     assert submission.to_dict("list") == {"textID": ["007", "empty", "bad"], "selected_text": ["=", "", ""]}
     metrics = json.loads((tmp_path / "run/metrics.json").read_text())
-    assert (metrics["decoding"], metrics["splits"]["out_of_fold"]["rows"]) == ("exact_cut", len(ROWS))
+    assert (metrics["decoding"], metrics["splits"]["out_of_fold"]["rows"]) == ("exact_cut", 36)
+    assert metrics["calibration"]["rows"] == 36

@@ -16,6 +16,8 @@ def test_an_offset_chooses_among_occurrences():
         ("a b c", "a c x a b y c", ["a b", "c"]),
         ("is good", "this is very good", ["is", "good"]),
         ("he is", "the list", None),
+        ("5 million", "In 1995 it had 2 million users", None),
+        ("not good", "nothing here is good", None),
         ("soup good", "good soup", None),
     ],
 )

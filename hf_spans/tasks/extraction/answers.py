@@ -4,21 +4,20 @@ A checked row has `answers`, and for two texts `second_answers` in step with the
 `{"text": ..., "pieces": [Span, ...]}`, and one without pieces means that the text holds no answer.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from hf_spans.data.problems import RowProblems
+from hf_spans.data.cells import is_list, unflattened, whole_number
+from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import is_blank
 from hf_spans.data.rows import Row, encodable, texts_of
-from hf_spans.text.spans import Span, is_quoted, join_pieces, locate, locate_pieces, merge_touching
+from hf_spans.text.spans import Span, WordEdges, is_quoted, join_pieces, locate, locate_pieces, merge_touching
 
 Answer = dict[str, Any]
 
 _ANSWERS_OF = {"text": "answers", "second_text": "second_answers"}
+_ANSWER_ROLE_OF = {"text": "answer", "second_text": "second_answer"}
 
 
 class _Given(NamedTuple):
@@ -50,14 +49,21 @@ def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: Row
         if "second_text" in row:
             cells["second_text"] = _Given(row.pop("second_answer"))
         for role, given in cells.items():
-            column = columns.get(role.replace("text", "answer")) or columns.get("pieces") or columns["start"]
+            column = columns.get(_ANSWER_ROLE_OF[role]) or columns.get("pieces") or columns["start"]
             try:
-                row[_ANSWERS_OF[role]] = [_place(each, row[role], counts) for each in _references(given)]
+                row[_ANSWERS_OF[role]] = [
+                    _place(each, row[role], len(cells) == 2, counts) for each in _references(given, row[role])
+                ]
             except _BadAnswer as fault:
                 cause, mend = fault.args
                 problems.add(row["row"], f"{column!r} {cause}", mend.format(text=repr(columns[role])))
         if len(set(map(len, answers_of(row)))) > 1:
             problems.add(row["row"], "the two texts have different numbers of answers", "Give them in pairs")
+    if counts["offsets_cut_a_word"] > max(counts.pop("by_offsets", 0) / 2, 2):
+        raise DataError(
+            f"{counts['offsets_cut_a_word']:,} answers' offsets cut a word, which is most of them. Count characters "
+            "from 0, with the end just after the last one. If the cuts are meant, give each answer's text too."
+        )
     return dict(counts)
 
 
@@ -72,7 +78,9 @@ def join_references(rows: Sequence[Row], has_ids: bool) -> list[Row]:
     return list(joined.values())
 
 
-def _references(given: _Given) -> list[_Given]:
+def _references(given: _Given, text: str) -> list[_Given]:
+    if isinstance(given.text, str) and given.text.strip() not in text:
+        given = _Given(*map(unflattened, given))
     return list(_unnested(given)) or [_Given()]
 
 
@@ -86,29 +94,28 @@ def _unnested(given: _Given) -> Iterator[_Given]:
             )
         start, end = (cell.get(f"answer_{edge}", cell.get(edge)) for edge in ("start", "end"))
         yield from _unnested(_Given(cell.get("text"), start, end, cell.get("pieces")))
-    elif _is_list(cell):
-        starts, ends = (
-            each if _is_list(each) and len(each) == len(cell) else [None] * len(cell) for each in given[1:3]
-        )
+    elif is_list(cell):
+        starts, ends = (each if is_list(each) and len(each) == len(cell) else [None] * len(cell) for each in given[1:3])
         for each in zip(cell, starts, ends, strict=True):
             yield from _unnested(_Given(*each))
     else:
         yield given
 
 
-def _is_list(cell: Any) -> bool:
-    return isinstance(cell, list | tuple | np.ndarray)
-
-
-def _place(given: _Given, text: str, counts: Counter[str]) -> Answer:
+def _place(given: _Given, text: str, is_pair: bool, counts: Counter[str]) -> Answer:
     label = "" if is_blank(given.text) else encodable(str(given.text)).strip()
+    if isinstance(given.text, float) and label not in text:  # pandas makes 1900.0 of 1900 beside an empty cell.
+        label = label.removesuffix(".0")
     if is_quoted(label) and is_quoted(text) and label not in text:
         label = label[1:-1].strip()
     pieces = _by_offsets(given, label, text)
     if pieces is None:
-        pieces = _by_text(label, text, _number(given.start), counts)
+        pieces = _by_text(label, text, whole_number(given.start), is_pair, counts)
+    elif pieces and not label:
+        counts["by_offsets"] += 1
+        counts["offsets_cut_a_word"] += any(map(WordEdges(text).cuts, pieces))
     if len(pieces) != 1 and text.strip():
-        counts["answers in several pieces" if pieces else "empty answers, which mean that there is none"] += 1
+        counts["in_pieces" if pieces else "no_answer"] += 1
     return {"text": label or join_pieces(text, pieces), "pieces": pieces}
 
 
@@ -116,7 +123,7 @@ def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
     """The pieces that the offsets mark, or None if the label must be looked for."""
     stated = given.pieces
     if is_blank(stated):
-        start = _number(given.start)
+        start = whole_number(given.start)
         if is_blank(given.end) and start is not None and label:
             stated = [(start, start + len(str(given.text)))]
         else:
@@ -133,7 +140,7 @@ def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
 
 def _valid_pieces(stated: Any, text: str) -> list[Span] | None:
     try:
-        pairs = [(_number(start), _number(end)) for start, end in _parsed(stated)]
+        pairs = [(whole_number(start), whole_number(end)) for start, end in unflattened(stated)]
     except (TypeError, ValueError):
         return None
     pieces = []
@@ -146,25 +153,14 @@ def _valid_pieces(stated: Any, text: str) -> list[Span] | None:
     return merge_touching(text, [piece for piece in pieces if piece.start < piece.end])
 
 
-def _parsed(cell: Any) -> Any:
-    return json.loads(cell) if isinstance(cell, str) else cell
-
-
-def _number(cell: Any) -> int | None:
-    """A whole number, also as a spreadsheet or pandas writes one: `12.0`."""
-    try:
-        return int(float(cell)) if float(cell).is_integer() else None
-    except (TypeError, ValueError):
-        return None
-
-
-def _by_text(label: str, text: str, near: int | None, counts: Counter[str]) -> list[Span]:
+def _by_text(label: str, text: str, near: int | None, is_pair: bool, counts: Counter[str]) -> list[Span]:
     if span := locate(label, text, near or 0):
         if near is not None:
-            counts["answers that are not at their offsets, and were placed by their text"] += 1
+            counts["moved_from_offset"] += 1
         elif text.count(label) > 1:
-            counts["answers that occur more than once"] += 1
+            counts["repeated_in_text"] += 1
         return [span]
-    if pieces := locate_pieces(label, text):
+    # An offset promises one piece. AI CUP's labellers chose their pieces with a mouse, and some cut a word.
+    if (pieces := locate_pieces(label, text, may_cut_words=is_pair)) and (near is None or len(pieces) == 1):
         return pieces
     raise _BadAnswer("is not in its text", "Copy it from {text} exactly, with the same case and spaces")

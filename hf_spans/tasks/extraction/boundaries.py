@@ -4,7 +4,22 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 from scipy.special import expit
+from torch import Tensor
+
+from hf_spans.tasks.extraction.loss import SpanOutput
+
+
+def token_logits(output: SpanOutput) -> Tensor:
+    """For each token: its start and end, its window's two for "not here", and perhaps one for being inside.
+
+    A checkpoint's logits go back to its own scale, on which its windows compare better than from their [CLS].
+    """
+    edges = torch.stack([output.start_logits, output.end_logits], dim=-1)
+    null = torch.zeros_like(edges) if output.null_logits is None else output.null_logits[:, None].expand_as(edges)
+    inside = [] if output.inside_logits is None else [output.inside_logits[..., None]]
+    return torch.cat([edges + null, null, *inside], dim=-1)
 
 
 class Boundaries(NamedTuple):
@@ -15,10 +30,9 @@ class Boundaries(NamedTuple):
 
     @classmethod
     def from_logits(cls, logits: np.ndarray | None, offsets: np.ndarray, length: int) -> Self:
-        """One softmax over all windows. A token's start lies on its first character, and its end on its last.
+        """One softmax over the `token_logits` of all windows, of which the most hopeful speaks for "no answer".
 
-        Each token has logits for the start and the end, its window's two for "not here", and perhaps one for being
-        inside. The text has no answer only as far as its most hopeful window says so.
+        A token's start lies on its first character, and its end on its last.
         """
         edges = np.zeros((2, length), np.float32)
         if logits is None:
@@ -45,8 +59,3 @@ class Boundaries(NamedTuple):
         skipped = [one.skipped for one in each if one.skipped is not None]
         edges, none = np.mean([one.edges for one in each], axis=0), np.mean([one.none for one in each], axis=0)
         return cls(edges, none, each[0].tokens, np.mean(skipped, axis=0) if skipped else None)
-
-    def refined(self, cut: Self) -> Self:
-        """With another model's view of where the answer lies, and this one's of whether there is one."""
-        shares = cut.edges / cut.edges.sum(1, keepdims=True).clip(min=1e-30)
-        return self._replace(edges=shares * self.edges.sum(1, keepdims=True))

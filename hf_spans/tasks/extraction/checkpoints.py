@@ -24,9 +24,11 @@ def is_classifier(model_or_config: Any) -> bool:
 
 def _is_made_for(model_or_config: Any, ending: str, mapping: Any) -> bool:
     config = getattr(model_or_config, "config", model_or_config)
+    if type(config) not in mapping:
+        return False
     is_config = config is model_or_config
     names = (config.architectures or []) if is_config else [each.__name__ for each in type(model_or_config).__mro__]
-    return type(config) in mapping and any(ending in name for name in names)
+    return any(ending in name for name in names)
 
 
 class AutoModelForSpanExtraction(BaseAutoModel):

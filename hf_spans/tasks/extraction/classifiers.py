@@ -17,6 +17,7 @@ from hf_spans.core.pipeline import Result
 from hf_spans.core.processing import WindowTokenizer
 from hf_spans.data.labels import match_label
 from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.checkpoints import is_classifier
 from hf_spans.tasks.extraction.decoding import NO_ANSWER, as_result
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline, check_positive
 from hf_spans.tasks.extraction.roles import QUERY, TEXT
@@ -25,8 +26,9 @@ from hf_spans.text.words import chunk_spans
 
 _NEUTRAL = "neutral"
 _COST_OF_DOUBLING = 0.3  # In log-odds. Without it, a classifier nearly always prefers more words.
+_CONVINCING = 6.0  # Log-odds past which more words are not worth their length.
 _MOST_GROWTH = 8
-_MOST_CHUNKS_IN_A_WHOLE = 64  # A longer text is no answer to where its label comes from.
+_MOST_CHUNKS_IN_A_WHOLE = 64  # Returning a longer text would point at nothing.
 
 Phrase = tuple[int, int]  # Its first and last chunk.
 
@@ -64,7 +66,11 @@ class ClassifierPipeline(SpanExtractionPipeline):
 
     optional_roles = (QUERY.name,)
 
-    def _take(self, model: Any) -> None:
+    @classmethod
+    def is_made_for(cls, model: Any) -> bool:
+        return is_classifier(model)
+
+    def _set_up(self, model: Any) -> None:
         self._labels = [model.config.id2label[i] for i in range(model.config.num_labels)]
         accepted = self._labels if match_label(_NEUTRAL, self._labels) else [*self._labels, _NEUTRAL]
         self.settings = EncoderHeadConfig(labels=accepted, **window_settings(model, self.tokenizer))
@@ -90,6 +96,7 @@ class ClassifierPipeline(SpanExtractionPipeline):
 
         active = [search for search in searches if search.chunks and search.label is not None]
         for step in (PhraseSearch.single_chunks, *[PhraseSearch.grown] * _MOST_GROWTH, PhraseSearch.short_whole):
+            active = [each for each in active if max(each.support.values(), default=0) < _CONVINCING]
             new = [(each, phrase) for each in active for phrase in step(each) if phrase not in each.support]
             strings = [search.span(phrase).of(search.text) for search, phrase in new]
             judge(strings)

@@ -11,7 +11,7 @@ from hf_spans.core.pipeline import Result
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.overlap import by_expected_overlap
 from hf_spans.text.spans import Span, merge_touching
-from hf_spans.text.words import grapheme_spans, word_spans
+from hf_spans.text.words import grapheme_spans, is_word_ending, word_spans
 
 _STARTS_TRIED = 32
 NO_ANSWER = Span(0, 0)
@@ -46,7 +46,7 @@ def best_spans(text: str, boundaries: Boundaries, search: Search) -> list[Result
     candidates = ranked_spans(text, units, boundaries, search)
     if (threshold := search.no_answer_threshold) is not None:
         none = float(boundaries.none.prod())
-        place = sum(none * (1 - threshold) <= each.probability * threshold for each in candidates)
+        place = sum(not prefers_none(each.probability, none, threshold) for each in candidates)
         candidates.insert(place, Candidate(NO_ANSWER, none))
     results = []
     for span, score in candidates[: search.top_k]:
@@ -54,6 +54,11 @@ def best_spans(text: str, boundaries: Boundaries, search: Search) -> list[Result
             score = float(tempered(score, units, boundaries, search.temperature))
         results.append(as_result(text, span, score, _pieces(text, span, units, boundaries) if search.pieces else None))
     return results
+
+
+def prefers_none(span: Any, none: Any, threshold: Any) -> Any:
+    """Whether none / (none + span) is above the threshold, for probabilities or arrays of them."""
+    return none * (1 - threshold) > span * threshold
 
 
 def units_of(text: str, align_to_words: bool) -> np.ndarray:
@@ -83,6 +88,8 @@ def _ranked(text: str, units: np.ndarray, boundaries: Boundaries, search: Search
     starts, ends = units.T
     start_scores, end_scores = _summed(units, boundaries)
     firsts = np.argsort(-start_scores, kind="stable")[: max(search.top_k, _STARTS_TRIED), None]
+    if search.align_to_words and not search.by_tokens:
+        firsts = firsts[[not is_word_ending(text, start) for start in starts[firsts[:, 0]].tolist()]]
     lasts = np.arange(len(units))
     allowed = firsts < lasts  # (starts tried, units)
     if search.most_characters is not None:
@@ -120,6 +127,7 @@ def _ranked_by_tokens(text: str, units: np.ndarray, boundaries: Boundaries, sear
             break
         first = min(int(units[:, 1].searchsorted(start, "right")), len(units) - 1)
         last = max(int(units[:, 0].searchsorted(end)) - 1, first)
+        first -= search.align_to_words and is_word_ending(text, int(units[first, 0]))
         span = Span(int(units[first, 0]), int(units[last, 1]))
         words = span.of(text).lower()
         earlier = found.get(words, Candidate(span, 0.0))

@@ -1,6 +1,7 @@
 """The output and the loss of both stages."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,8 +23,8 @@ class SpanOutput(ModelOutput):
     """
 
     loss: Tensor | None = None
-    start_logits: Tensor | None = None
-    end_logits: Tensor | None = None
+    start_logits: Any = None
+    end_logits: Any = None
     null_logits: Tensor | None = None
     inside_logits: Tensor | None = None
 

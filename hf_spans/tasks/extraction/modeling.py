@@ -28,8 +28,6 @@ class SpanExtractionModel(EncoderHeadModel):
     def __init__(self, config: SpanExtractionConfig, encoder: PreTrainedModel | None = None) -> None:
         if config.head not in (*HEADS, KEPT_HEAD):
             raise ValueError(f"There is no head {config.head!r}. Choose from {', '.join(HEADS)}.")
-        if config.head == KEPT_HEAD and encoder is None:
-            encoder = AutoModelForQuestionAnswering.from_config(config.encoder_config, dtype=torch.get_default_dtype())
         super().__init__(config, encoder)
         self.head = None if config.head == KEPT_HEAD else HEADS[config.head](config)
         self.inside = nn.Linear(config.encoder_config.hidden_size, 1) if config.pieces else None
@@ -54,7 +52,14 @@ class SpanExtractionModel(EncoderHeadModel):
         """A loaded question-answering model of transformers as one of ours. The two share their weights."""
         # transformers trains and runs those that pad on the left with the text first.
         settings = {"text_first": tokenizer.padding_side == "left", "null_token_id": tokenizer.cls_token_id} | settings
-        return cls.around(checkpoint, tokenizer, max_length, head=KEPT_HEAD, **settings).train(checkpoint.training)
+        return cls.on_loaded_encoder(checkpoint, tokenizer, max_length, head=KEPT_HEAD, **settings).train(
+            checkpoint.training
+        )
+
+    def _new_encoder(self) -> PreTrainedModel:
+        if self.config.head != KEPT_HEAD:
+            return super()._new_encoder()
+        return AutoModelForQuestionAnswering.from_config(self.config.encoder_config, dtype=torch.get_default_dtype())
 
     def bare_encoder(self) -> PreTrainedModel:
         return self.encoder.base_model if self.head is None else self.encoder
@@ -73,7 +78,9 @@ class SpanExtractionModel(EncoderHeadModel):
         kept_shares: Tensor | None = None,
         skipped_shares: Tensor | None = None,
     ) -> SpanOutput:
-        """`text_mask` is 1, or 2 in a second text, where an answer may start or end. By default, anywhere."""
+        """`text_mask` is 1, or 2 in a second text, where an answer may start or end. For one text, it is optional."""
+        if text_mask is None and self.config.texts == 2:
+            raise ValueError("Two texts need the text_mask that the model's processor makes.")
         attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         if self.head is None:
             logits, null_logits, hidden = self._run_checkpoint(input_ids, attention_mask, token_type_ids)

@@ -1,8 +1,10 @@
 """The `span-extraction` pipeline."""
 
 from collections.abc import Sequence
-from importlib import import_module
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from hf_spans.core.pipeline import SpansPipeline
 from hf_spans.core.registry import untrained_message
@@ -10,7 +12,6 @@ from hf_spans.data.columns import Role
 from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, with_boundaries
-from hf_spans.tasks.extraction.checkpoints import is_classifier, is_question_answering
 from hf_spans.tasks.extraction.decoding import Search, best_spans
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.processing import SpanExtractionProcessor
@@ -56,22 +57,28 @@ class SpanExtractionPipeline(SpansPipeline):
     option_aliases: ClassVar[dict[str, str]] = {"max_seq_len": "max_length", "doc_stride": "stride", "topk": "top_k"}
 
     def __new__(cls, model: Any = None, *args: Any, **kwargs: Any) -> Any:
-        """`pipeline()` knows one class a task, and a stock checkpoint needs a subclass, which imports this module."""
-        if cls is SpanExtractionPipeline and hasattr(model, "config"):
-            if is_question_answering(model):
-                return super().__new__(import_module(f"{__package__}.questions").QuestionPipeline)
-            if is_classifier(model):
-                return super().__new__(import_module(f"{__package__}.classifiers").ClassifierPipeline)
-        return super().__new__(cls)
+        """`pipeline()` knows one class a task, and each kind of stock checkpoint has a subclass."""
+        return super().__new__(next((each for each in cls.__subclasses__() if each.is_made_for(model)), cls))
+
+    @classmethod
+    def is_made_for(cls, model: Any) -> bool:
+        return False
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(model, *args, **kwargs)
         self._members: list[tuple[Any, Any]] = []
         self._characters: list[Any] = []
         self._processors: dict[tuple[int | None, ...], list[SpanExtractionProcessor]] = {}
-        self._take(model)
+        self._set_up(model)
 
-    def _take(self, model: Any) -> None:
+    def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
+        is_question = isinstance(inputs, str) and self.settings.columns.get("query") == "question"
+        if is_question and len(unnamed) + ("context" in options) == 1 and not options.keys() & {"question", "query"}:
+            context = unnamed[0] if unnamed else options.pop("context")  # As transformers 4 took them.
+            return super().__call__(question=inputs, context=context, **options)
+        return super().__call__(inputs, *unnamed, **options)
+
+    def _set_up(self, model: Any) -> None:
         if isinstance(model, CharacterSpanModel):
             raise ValueError("A character model needs its stage 1. Load the two-stage model that holds both.")
         if isinstance(model, TwoStageSpanModel):
@@ -132,6 +139,8 @@ class SpanExtractionPipeline(SpansPipeline):
         threshold = self.settings.no_answer_threshold if no_answer_threshold is None else no_answer_threshold
         if threshold is not None and not 0 <= threshold <= 1:
             raise ValueError(f"no_answer_threshold must be from 0 to 1, not {threshold}.")
+        if isinstance(handle_impossible_answer, str) or isinstance(align_to_words, str):
+            raise TypeError("handle_impossible_answer and align_to_words take True or False, not a string.")
         if handle_impossible_answer is not None:
             threshold = (0.5 if threshold is None else threshold) if handle_impossible_answer else None
         search = self.search(
@@ -142,7 +151,9 @@ class SpanExtractionPipeline(SpansPipeline):
             no_answer_threshold=threshold,
             temperature=temperature or self.settings.temperature,
         )
-        chosen = [each.stage_one for each in outputs] if align_to_words else self._exact(outputs, batch_size)
+        chosen = (
+            [each.stage_one for each in outputs] if align_to_words else self._exact_cuts(outputs, search, batch_size)
+        )
         names = [self.settings.columns.get(role, role) for role in TEXT_ROLES]
         results = []
         for output, by_text in zip(outputs, chosen, strict=True):
@@ -157,7 +168,9 @@ class SpanExtractionPipeline(SpansPipeline):
         saved = {name: getattr(self.settings, name) for name in ("pieces", "length_penalty", "overlap_references")}
         return Search(most_characters=most_characters, most_tokens=most_tokens, **saved, **options)
 
-    def _exact(self, outputs: Sequence[RowOutput], batch_size: int | None) -> list[list[Boundaries]]:
+    def _exact_cuts(
+        self, outputs: Sequence[RowOutput], search: Search, batch_size: int | None
+    ) -> list[list[Boundaries]]:
         stage_one = [each.stage_one for each in outputs]
         if not self._characters:
             return stage_one
@@ -166,7 +179,15 @@ class SpanExtractionPipeline(SpansPipeline):
             rows = with_boundaries([each.row for each in outputs], stage_one)
             most = batch_size or self._batch_size
             cuts = _mean([model.processor().boundaries(model, rows, most) for model in self._characters])
-        return [[own.refined(cut)] for (own,), (cut,) in zip(stage_one, cuts, strict=True)]
+        by_words = replace(search, align_to_words=True, top_k=1)
+
+        def refined(text: str, own: Boundaries, cut: Boundaries) -> Boundaries:
+            # Stage 2 says where the answer lies. Stage 1, which the threshold was fitted to, says if there is one.
+            if search.no_answer_threshold is not None and not best_spans(text, own, by_words)[0]["answer"]:
+                return own
+            return own._replace(edges=cut.edges, none=np.zeros(2))
+
+        return [[refined(each.row["text"], each.stage_one[0], cut)] for each, (cut,) in zip(outputs, cuts, strict=True)]
 
 
 def check_positive(**options: float | None) -> None:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from hf_spans.core.batching import Features, as_columns, pad_batch
@@ -14,7 +13,7 @@ from hf_spans.core.modeling import longest_input
 from hf_spans.core.processing import EncodedRow, WindowTokenizer
 from hf_spans.data.rows import Row, texts_of
 from hf_spans.tasks.extraction.answers import answers_of
-from hf_spans.tasks.extraction.boundaries import Boundaries
+from hf_spans.tasks.extraction.boundaries import Boundaries, token_logits
 from hf_spans.tasks.extraction.configuration import SpanExtractionConfig
 from hf_spans.tasks.extraction.loss import IGNORED
 from hf_spans.tasks.extraction.targets import with_targets
@@ -42,18 +41,10 @@ class BoundaryProcessor(ABC):
 
     def boundaries(self, model: Any, rows: Sequence[Row], batch_size: int | None = None) -> list[list[Boundaries]]:
         """What the model makes of each text of each row."""
-
-        def logits(**batch: Tensor) -> Tensor:
-            output = model(**batch)
-            edges = torch.stack([output.start_logits, output.end_logits], dim=-1)
-            null = (
-                torch.zeros_like(edges) if output.null_logits is None else output.null_logits[:, None].expand_as(edges)
-            )
-            inside = [] if output.inside_logits is None else [output.inside_logits[..., None]]
-            return torch.cat([edges + null, null, *inside], dim=-1)
-
         encoded = self.encode(rows)
-        outputs = token_outputs(logits, encoded, self.collate, model.device, batch_size)
+        outputs = token_outputs(
+            lambda **batch: token_logits(model(**batch)), encoded, self.collate, model.device, batch_size
+        )
         return [
             [
                 Boundaries.from_logits(output, placed.offsets, len(text))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.checkpoints import is_question_answering
 from hf_spans.tasks.extraction.decoding import Search
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
@@ -22,21 +23,21 @@ This model answers questions. Given a sentiment, it does worse than returning th
 class QuestionPipeline(SpanExtractionPipeline):
     """`model` stays the checkpoint, so that `save_pretrained` writes what was loaded."""
 
-    def _take(self, model: Any) -> None:
-        columns = {"text": "context", "query": "question"}
-        super()._take(SpanExtractionModel.from_checkpoint(model, self.tokenizer, columns=columns, stride=_STRIDE))
+    @classmethod
+    def is_made_for(cls, model: Any) -> bool:
+        return is_question_answering(model)
 
-    def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
-        if isinstance(inputs, str) and len(unnamed) == 1:
-            return super().__call__(question=inputs, context=unnamed[0], **options)
-        return super().__call__(inputs, *unnamed, **options)
+    def _set_up(self, model: Any) -> None:
+        columns = {"text": "context", "query": "question"}
+        super()._set_up(SpanExtractionModel.from_checkpoint(model, self.tokenizer, columns=columns))
+        self.settings.stride = _STRIDE
 
     def check_columns(self, columns: Mapping[str, str]) -> None:
         if "sentiment" in columns.get("query", "").lower():
             raise ValueError(_NOT_FOR_SENTIMENT)
 
     def _forward(self, inputs: tuple[Sequence[Row], Any], *, batch_size: int | None = None) -> list[Any]:
-        if all(row["query"].lower() in _SENTIMENTS for row in inputs[0]):
+        if any(row["query"].lower() in _SENTIMENTS for row in inputs[0]):
             raise ValueError(_NOT_FOR_SENTIMENT)
         return super()._forward(inputs, batch_size=batch_size)
 

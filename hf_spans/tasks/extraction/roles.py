@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from hf_spans.data.columns import Role
 
 TEXT = Role("text", ("text", "context", "tweet", "sentence", "review", "content"))
-QUERY = Role("query", ("query", "sentiment", "question"))
+QUERY = Role("query", ("query", "question", "sentiment"))
 ANSWER = Role("answer", ("answer", "answers", "selected_text", "span", "answer_text"), is_nested=True)
 START = Role("start", ("answer_start", "start"), is_nested=True)
 END = Role("end", ("answer_end", "end"), is_nested=True)
@@ -25,7 +25,8 @@ def input_roles(trained_on: Mapping[str, str], has: Callable[[Role], bool]) -> t
     def is_used(role: Role) -> bool:
         return role.name in trained_on if trained_on else has(role)
 
-    texts, query = ((FIRST_TEXT, SECOND_TEXT), STANCE) if is_used(SECOND_ANSWER) else ((TEXT,), QUERY)
+    is_pair = is_used(SECOND_ANSWER) or is_used(Role(SECOND_TEXT.name, ()))
+    texts, query = ((FIRST_TEXT, SECOND_TEXT), STANCE) if is_pair else ((TEXT,), QUERY)
     return (*texts, query) if is_used(query) else texts
 
 

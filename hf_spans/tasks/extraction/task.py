@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedModel
 
 from hf_spans.core.pipeline import Result
 from hf_spans.core.task import Columns, Task
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import infer_labels
-from hf_spans.data.problems import RowProblems
+from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.rows import Examples, Row, texts_of
 from hf_spans.tasks.extraction import scoring
 from hf_spans.tasks.extraction.answers import Answer, answers_of, check_answers, join_references
@@ -20,8 +20,10 @@ from hf_spans.tasks.extraction.checkpoints import (
     is_classifier,
     is_question_answering,
 )
+from hf_spans.tasks.extraction.classifiers import ClassifierPipeline
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
+from hf_spans.tasks.extraction.questions import QuestionPipeline
 from hf_spans.tasks.extraction.roles import input_roles, target_roles
 from hf_spans.tasks.extraction.training import train_two_stages
 from hf_spans.tasks.extraction.tuning import fit_settings
@@ -30,6 +32,7 @@ from hf_spans.text.spans import is_quoted
 from hf_spans.training.run import Run
 
 _SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_EMPTY_ANSWERS_WORTH_A_THRESHOLD = 100
 
 
 class SpanExtraction(Task):
@@ -41,14 +44,15 @@ class SpanExtraction(Task):
     pipeline = SpanExtractionPipeline
 
     def runs(self, model_or_config: Any) -> bool:
-        return any(check(model_or_config) for check in (super().runs, is_question_answering, is_classifier))
+        stock = (QuestionPipeline, ClassifierPipeline)
+        return super().runs(model_or_config) or any(each.is_made_for(model_or_config) for each in stock)
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
         inputs = input_roles(trained_on, has)
         return inputs, target_roles(inputs, has)
 
     def find_labels(self, rows: Sequence[Row], columns: Columns) -> list[str]:
-        return [] if _has_questions(columns) else infer_labels(row.get("query", "") for row in rows)
+        return [] if _has_questions(columns, rows) else infer_labels(row.get("query", "") for row in rows)
 
     def check_targets(self, rows: Sequence[Row], columns: Columns, problems: RowProblems) -> dict[str, int]:
         return check_answers(rows, columns, problems)
@@ -63,8 +67,8 @@ class SpanExtraction(Task):
     def score(self, metric: str, row: Row, result: Result) -> float:
         return scoring.score_row(metric, row, result)
 
-    def claims(self, row: Row, result: Result) -> list[tuple[float, bool]]:
-        return scoring.claims(row, result)
+    def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
+        return scoring.scores_and_outcomes(row, result)
 
     def example(self, examples: Examples) -> Row:
         fields = {
@@ -76,7 +80,11 @@ class SpanExtraction(Task):
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         # A small encoder that has never answered questions does not learn to from a few thousand.
-        return DEFAULT_CHECKPOINT[0] if device_type == "cuda" or _has_questions(examples.columns) else _SMALL_ENCODER
+        return (
+            DEFAULT_CHECKPOINT[0]
+            if device_type == "cuda" or _has_questions(examples.columns, examples.rows)
+            else _SMALL_ENCODER
+        )
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanExtractionModel, Any]:
         shape: dict[str, Any] = {
@@ -89,6 +97,8 @@ class SpanExtraction(Task):
         return model, AutoTokenizer.from_pretrained(encoder)
 
     def trainable(self, model: Any, tokenizer: Any) -> Any:
+        if not isinstance(model, PreTrainedModel):
+            raise TypeError(f"A {type(model).__name__} could not be saved. Pass the model that it wraps.")
         if is_classifier(model):
             raise TypeError("A classifier has no head for spans. Train SpanExtractionModel.from_encoder(its name).")
         return SpanExtractionModel.from_checkpoint(model, tokenizer) if is_question_answering(model) else model
@@ -96,7 +106,9 @@ class SpanExtraction(Task):
     def describe_data(self, config: Any, examples: Examples) -> None:
         if not isinstance(config, SpanExtractionModel.config_class):
             return
-        if self.tunes_answers(examples) and config.no_answer_threshold is None:
+        if not any(answer["pieces"] for _, answer in _answers(examples)):
+            raise DataError(f"Every answer in {examples.name} is empty, so there is nothing to learn.")
+        if _empty_answers(examples) and config.no_answer_threshold is None:
             config.no_answer_threshold = 0.5
         if config.columns:
             return
@@ -112,18 +124,23 @@ class SpanExtraction(Task):
         if config.longest_answer is None and sum(own == whole for own, whole in lengths) < len(lengths) / 10:
             config.longest_answer = 2 * max(lengths)[0]
 
-    def tunes_answers(self, examples: Examples) -> bool:
-        return any(text.strip() and not answer["pieces"] for text, answer in _answers(examples))
+    def needs_tuning_rows(self, examples: Examples) -> bool:
+        return _empty_answers(examples) >= _EMPTY_ANSWERS_WORTH_A_THRESHOLD
 
-    def tune(self, pipeline: Any, outputs: Sequence[Any]) -> dict[str, Any]:
-        return fit_settings(pipeline, outputs)
+    def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
+        return fit_settings(pipeline, outputs, may_change_answers)
 
     def train_on_folds(self, run: Run) -> tuple[TwoStageSpanModel, Any, list[Any]]:
         return train_two_stages(run)
 
 
-def _has_questions(columns: Columns) -> bool:
-    return "question" in columns.get("query", "").lower()
+def _has_questions(columns: Columns, rows: Sequence[Row] = ()) -> bool:
+    asked = sum(row.get("query", "").rstrip().endswith(("?", "？")) for row in rows)
+    return "question" in columns.get("query", "").lower() or asked > len(rows) / 2
+
+
+def _empty_answers(examples: Examples) -> int:
+    return sum(bool(text.strip()) and not answer["pieces"] for text, answer in _answers(examples))
 
 
 def _answers(examples: Examples) -> Iterator[tuple[str, Answer]]:

@@ -7,42 +7,44 @@ import numpy as np
 from scipy.special import expit
 
 from hf_spans.data.rows import texts_of
-from hf_spans.metrics.scores import exact_match, token_f1
+from hf_spans.metrics.scores import token_f1
 from hf_spans.tasks.extraction.answers import answers_of
-from hf_spans.tasks.extraction.decoding import best_spans, tempered, units_of
+from hf_spans.tasks.extraction.decoding import best_spans, prefers_none, tempered, units_of
 from hf_spans.tasks.extraction.pipeline import RowOutput, SpanExtractionPipeline
-from hf_spans.text.spans import join_pieces
+from hf_spans.tasks.extraction.scoring import allowing_none, answer_words, is_right
 
+_FEWEST_EMPTY_ANSWERS = 5
 # Both run outwards from the value that changes nothing, which therefore wins a tie.
-_THRESHOLDS = expit(sorted(np.linspace(-6, 6, 49), key=abs))
+_THRESHOLDS = expit(sorted(np.linspace(-12, 12, 97), key=abs))
 _TEMPERATURES = np.exp2(sorted(np.linspace(-3, 3, 97), key=abs))
 
 
-def fit_settings(pipeline: SpanExtractionPipeline, outputs: Sequence[RowOutput]) -> dict[str, Any]:
+def fit_settings(
+    pipeline: SpanExtractionPipeline, outputs: Sequence[RowOutput], fits_threshold: bool
+) -> dict[str, Any]:
     """The threshold with the best token F1. Then the temperature whose scores best foretell an exact match."""
-    search = pipeline.search()
-    doubts, gains, scores, is_right = [], [], [], []
+    search, f1 = pipeline.search(), allowing_none(token_f1)
+    measured = []
     for row, by_text, _ in outputs:
         for text, boundaries, answers in zip(texts_of(row), by_text, answers_of(row), strict=True):
-            if not len(boundaries.tokens):
-                continue
-            (best,) = best_spans(text, boundaries, search)
-            choices = join_pieces(text, best["pieces"]) if search.pieces else best["answer"], ""
-            span, none = best["score"], float(boundaries.none.prod())
-            doubts.append(none / max(none + span, 1e-300))
-            f1s = [max(token_f1(answer["text"], choice) for answer in answers) for choice in choices]
-            gains.append(f1s[1] - f1s[0])
-            scores.append(tempered(np.array([[span], [none]]), units_of(text, True), boundaries, _TEMPERATURES))
-            is_right.append([any(exact_match(answer["text"], choice) for answer in answers) for choice in choices])
-    if not doubts:
+            if len(boundaries.tokens):
+                (best,) = best_spans(text, boundaries, search)
+                choices = answer_words(text, best), ""
+                chances = np.array([best["score"], boundaries.none.prod()])
+                own_f1s = [max(f1(answer["text"], choice) for answer in answers) for choice in choices]
+                by_temperature = tempered(chances[:, None], units_of(text, True), boundaries, _TEMPERATURES)
+                measured.append((chances, own_f1s, [is_right(answers, choice) for choice in choices], by_temperature))
+    if not measured:
         return {}
+    # Each is (texts, 2): for the best span, and for no answer. `scores` has a last axis of temperatures.
+    probabilities, f1s, outcomes, scores = map(np.array, zip(*measured, strict=True))
 
     settings = {}
-    is_silent = np.zeros(len(doubts), int)
-    if pipeline.settings.no_answer_threshold is not None:
-        threshold = _THRESHOLDS[((np.array(doubts) > _THRESHOLDS[:, None]) @ np.array(gains)).argmax()]
-        settings["no_answer_threshold"] = float(threshold)
-        is_silent += np.array(doubts) > threshold
-    given = np.arange(len(doubts)), is_silent
-    squared_errors = (np.array(scores)[given] - np.array(is_right)[given][:, None]) ** 2  # (answers, temperatures)
+    threshold = pipeline.settings.no_answer_threshold
+    if threshold is not None and fits_threshold and outcomes[:, 1].sum() >= _FEWEST_EMPTY_ANSWERS:
+        gains = prefers_none(probabilities[:, 0], probabilities[:, 1], _THRESHOLDS[:, None]) @ (f1s[:, 1] - f1s[:, 0])
+        threshold = settings["no_answer_threshold"] = float(_THRESHOLDS[gains.argmax()])
+    is_empty = prefers_none(probabilities[:, 0], probabilities[:, 1], 1 if threshold is None else threshold)
+    given = np.arange(len(measured)), is_empty.astype(int)
+    squared_errors = (scores[given] - outcomes[given][:, None]) ** 2
     return settings | {"temperature": float(_TEMPERATURES[squared_errors.sum(0).argmin()])}

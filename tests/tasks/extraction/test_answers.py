@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from datasets import Dataset
 from tiny import PAIRS, TASK, write_rows
@@ -60,7 +61,9 @@ def test_the_hubs_squad_columns(tmp_path):
     dataset = Dataset.from_list(HUB_ROWS)
     dataset.to_parquet(tmp_path / "a.parquet")
     dataset.to_json(tmp_path / "a.jsonl")
-    for data in (dataset, dataset.to_pandas(), tmp_path / "a.parquet", tmp_path / "a.jsonl"):
+    dataset.to_csv(tmp_path / "a.csv")
+    pd.DataFrame(HUB_ROWS).to_excel(tmp_path / "a.xlsx", index=False)
+    for data in (dataset, dataset.to_pandas(), *tmp_path.iterdir()):
         assert pieces(data) == PLACED
 
 
@@ -100,15 +103,35 @@ def test_offsets_outside_the_text_are_named(start, end):
         load_rows(TASK, [{"text": TEXT, "start": start, "end": end}])
 
 
+def test_an_answer_with_an_offset_is_not_pieced_together():
+    with pytest.raises(DataError, match="'answer' is not in its text"):
+        load_rows(TASK, [{"text": TEXT, "answer": "won sang", "answer_start": 4}])
+
+
+def test_offsets_that_count_another_way_are_refused():
+    with pytest.raises(DataError, match="3 answers' offsets cut a word"):
+        load_rows(TASK, [{"text": TEXT, "start": start, "end": start + 2} for start in (0, 4, 12)])
+
+
+def test_a_question_without_its_answers_is_not_taken_for_impossible(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(SQUAD).replace('"answers"', '"answer"', 1))
+    with pytest.raises(DataError, match="question 1: no `answers`"):
+        load_rows(TASK, tmp_path / "a.json")
+
+
+def test_a_number_beside_an_empty_cell():
+    assert pieces(pd.DataFrame({"text": ["in 1900", "never"], "answer": [1900, None]})) == [[[(3, 7)]], [[]]]
+
+
 def test_what_a_rule_decided_is_counted():
     cells = [{"answer": "Ana"}, {"answer": "Ana", "start": 13}, {"answer": "won sang"}, {"answer": ""}]
     examples = load_rows(TASK, [{"text": TEXT} | each for each in cells])
     assert {what: number for what, number in examples.counts.items() if number} == {
-        "answers that occur more than once": 1,
-        "answers that are not at their offsets, and were placed by their text": 1,
-        "answers in several pieces": 1,
-        "empty answers, which mean that there is none": 1,
-        "more joined to them as further references": 3,
+        "repeated_in_text": 1,
+        "moved_from_offset": 1,
+        "in_pieces": 1,
+        "no_answer": 1,
+        "further_references": 3,
     }
 
 
@@ -128,6 +151,11 @@ def test_stray_letters_are_not_taken_for_a_second_text():
     assert list(load_rows(TASK, [{"text": TEXT, "answer": "won", "r": "1", "s": "2"}]).columns) == ["text", "answer"]
 
 
-def test_a_flag_that_nothing_reads_is_refused():
-    with pytest.raises(DataError, match="--second_text_column has no use here"):
+def test_a_second_text_needs_its_answer():
+    with pytest.raises(DataError, match="no second_answer column"):
         load_rows(TASK, [{"text": TEXT, "answer": "won", "reply": "no"}], columns={"second_text": "reply"})
+
+
+def test_a_flag_that_nothing_reads_is_refused():
+    with pytest.raises(DataError, match="--start_column has no use here"):
+        load_rows(TASK, PAIRS, columns={"start": "id"})

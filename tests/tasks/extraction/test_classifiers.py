@@ -1,5 +1,7 @@
 """Spans from a text classifier."""
 
+from itertools import permutations
+
 import pytest
 import torch
 from tiny import ROWS, TASK, make_encoder
@@ -57,7 +59,30 @@ def test_neutral_gets_the_whole_text_and_any_other_unknown_label_an_error(point)
 def test_a_long_text_is_searched_to_its_end(point):
     text = "soup bread " * 500 + "awful"
     assert point(text=text, query="negative")["end"] == len(text)
-    assert point(text)["label"] in ("NEGATIVE", "POSITIVE")
+    assert [
+        point(f"{first} " * 60 + f"{rest} " * 600)["label"] for first, rest in permutations(["great", "awful"])
+    ] == [
+        "NEGATIVE",
+        "POSITIVE",
+    ]
+
+
+def test_batching_changes_nothing(point):
+    alone, (batched, _) = point("awful"), point(["awful", "great soup " * 150])
+    assert alone == batched | {"score": pytest.approx(batched["score"], abs=1e-5)}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"num_labels": 1}, {"num_labels": 3, "problem_type": "multi_label_classification"}, {"num_labels": 3}],
+)
+def test_the_score_is_the_classifiers_own(tmp_path, settings):
+    folder = make_encoder(
+        tmp_path, "wordpiece", None, AutoModelForSequenceClassification, initializer_range=0.5, **settings
+    )
+    for expected in pipeline("text-classification", model=folder)("great", top_k=None):
+        found = pipeline(TASK, model=folder)(text="great", query=expected["label"])
+        assert found["score"] == pytest.approx(expected["score"], abs=1e-5)
 
 
 @pytest.mark.parametrize("text", ["Sunny ☀️☀️ day", "ask\u200c \u200cMira", "\u00ad", "很好吃", "[SEP]\t<mask>", "  "])

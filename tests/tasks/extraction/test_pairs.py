@@ -12,7 +12,7 @@ EXPECTED = [(["great soup"], ["soup was lovely"]), (["view", "lovely"], ["hate"]
 
 @pytest.fixture(scope="module", params=["linear", "cnn", "bilstm"])
 def pipe(request, encoder, tmp_path_factory):
-    args = arguments(tmp_path_factory.mktemp("pairs"), num_train_epochs=80)
+    args = arguments(tmp_path_factory.mktemp("pairs"), num_train_epochs=150)
     return hf_spans.train(TASK, PAIRS, args, encoder=encoder, head=request.param, lstm_size=16, dense_size=16).pipeline
 
 
@@ -55,7 +55,7 @@ def test_batching_changes_nothing(pipe):
 def test_every_parameter_gets_a_gradient(pipe):
     processor = pipe.model.processor(pipe.tokenizer)
     pipe.model(**processor.collate(processor.windows(hf_spans.load_rows(TASK, PAIRS).rows))).loss.backward()
-    assert all(parameter.grad is not None for parameter in pipe.model.parameters())
+    assert all(each.grad.any() or name.endswith("key.bias") for name, each in pipe.model.named_parameters())
 
 
 def test_predict_gives_each_text_its_columns(pipe, tmp_path):
@@ -80,6 +80,8 @@ def test_a_model_for_one_text_says_how_to_build_one_for_two(encoder, tmp_path):
 
 
 def test_folds_are_split_by_id_and_saved_as_one_model(encoder, tmp_path):
-    trained = hf_spans.train(TASK, PAIRS, arguments(tmp_path), encoder=encoder, folds=3)
-    assert trained.metrics["splits"]["out_of_fold"]["rows"] == 3
+    rows = PAIRS + [row | {"q": row["q"][:-1] + ' !"'} for row in PAIRS]
+    trained = hf_spans.train(TASK, rows, arguments(tmp_path), encoder=encoder, folds=3)
+    held_out = hf_spans.read_table(tmp_path / "out_of_fold.jsonl").frame
+    assert (len(held_out), len(held_out.groupby(["id", "fold"]))) == (6, 3)
     assert list(trained.pipeline(PAIRS[0])) == ["q", "r"]

@@ -63,6 +63,22 @@ def test_impossible_windows_name_the_setting(pipes, options, message):
         pipes["bpe"](text="good", query="positive", **options)
 
 
+@pytest.mark.parametrize("stride", [31, -8])
+def test_so_do_they_in_training(encoder, tmp_path, stride):
+    with pytest.raises(ValueError, match=f"stride={stride}"):
+        hf_spans.train(TASK, ROWS, arguments(tmp_path), encoder=encoder, max_length=32, stride=stride)
+
+
+def test_a_span_may_stop_before_a_possessive_and_never_starts_on_one(pipes):
+    spans = pipes["wordpiece"](text="Ana's soup", query="positive", top_k=9)
+    assert {span["answer"] for span in spans} == {"Ana", "Ana's", "Ana's soup", "soup"}
+
+
+def test_a_name_with_many_tokens_and_a_number_stay_whole(pipes):
+    spans = pipes["bpe"](text="Wojciechowski paid 1.204,50", query="positive", top_k=20)
+    assert {word for span in spans for word in span["answer"].split()} == {"Wojciechowski", "paid", "1.204,50"}
+
+
 def test_a_query_longer_than_the_window(pipes):
     with pytest.raises(ValueError, match="max_length=64"):
         pipes["bpe"](text="good", query="why " * 100)

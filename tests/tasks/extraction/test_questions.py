@@ -1,7 +1,9 @@
 """Question-answering checkpoints of transformers: run as they are, and fine-tuned."""
 
+import copy
 import re
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -9,6 +11,8 @@ from tiny import KINDS, ROWS, TASK, arguments, make_encoder, write_rows
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline, pipelines
 
 import hf_spans
+from hf_spans.tasks.extraction.boundaries import Boundaries
+from hf_spans.tasks.extraction.decoding import Search, best_spans
 
 QUESTION, CONTEXT = "the soup was", "the bus was slow and I hate rain but great soup"
 ASKED = [
@@ -61,10 +65,40 @@ def test_an_impossible_answer_is_offered_only_when_asked_for(ask, checkpoint):
     assert [each["score"] for each in found] == sorted((each["score"] for each in found), reverse=True)
 
 
+@pytest.mark.parametrize(("align_to_words", "answer"), [(True, "soups"), (False, "soup")])
+def test_tokens_grow_to_words_and_spans_that_read_alike_add_up(align_to_words, answer):
+    edges = np.zeros((2, 11))
+    edges[0, [0, 6]], edges[1, [3, 4, 10]] = [0.9, 0.1], [0.5, 0.3, 0.2]
+    boundaries = Boundaries(edges, np.zeros(2), np.array([(0, 4), (4, 5), (6, 11)]))
+    (found,) = best_spans("soups Soups", boundaries, Search(align_to_words=align_to_words, by_tokens=True))
+    assert (found["answer"], found["score"]) == (answer, pytest.approx(0.9 * 0.8 + 0.02 if align_to_words else 0.45))
+
+
+def test_batching_changes_nothing(ask):
+    alone = ask(question=QUESTION, context="bad")
+    batched, _ = ask(question=QUESTION, context=["bad", "slow " * 300])
+    assert alone == batched | {"score": pytest.approx(batched["score"], abs=1e-5)}
+
+
+def test_the_callers_model_is_left_as_it_was(checkpoint):
+    model = AutoModelForQuestionAnswering.from_pretrained(checkpoint)
+    model.qa_outputs = torch.nn.Linear(32, 2)
+    before = copy.deepcopy(model.state_dict())
+    pipeline(TASK, model=model, tokenizer=checkpoint, device="cpu")(QUESTION, CONTEXT)
+    torch.testing.assert_close(model.state_dict(), before)
+    assert model.config.name_or_path == checkpoint
+
+
 def test_the_removed_pipelines_calls(ask):
     one = ask(question=QUESTION, context=CONTEXT)
     assert set(one) == {"answer", "start", "end", "score"}
-    assert one == ask({"question": QUESTION, "context": CONTEXT}) == ask(QUESTION, CONTEXT)
+    assert (
+        one
+        == ask({"question": QUESTION, "context": CONTEXT})
+        == ask(QUESTION, CONTEXT)
+        == ask(QUESTION, context=CONTEXT)
+    )
+    assert [one] == ask({"question": [QUESTION], "context": [CONTEXT]})
     assert one == ask(question=QUESTION, context=CONTEXT, top_k=1, doc_stride=None, batch_size=4)
     assert [one] == ask(question=[QUESTION], context=CONTEXT) == ask(question=[QUESTION], context=[CONTEXT])
     assert [one] == ask([{"question": QUESTION, "context": CONTEXT, "sentiment": "positive"}])
@@ -136,5 +170,6 @@ def test_the_trainer_takes_the_loaded_checkpoint_and_trains_it(checkpoint, tmp_p
     trainer.save_model()
     for trained in (pipeline(TASK, model=tmp_path), pipeline(TASK, model=model, tokenizer=tokenizer)):
         assert hf_spans.evaluate(trained, ASKED)["details"]["exact_match"] == 1
+        assert trained(ASKED[0]["question"], ASKED[0]["context"])["answer"] == "great"
     assert hf_spans.SpanExtractionModel.from_encoder(str(tmp_path)).config.head == "kept"
     assert hf_spans.SpanExtractionModel.from_encoder(str(tmp_path), head="linear").config.head == "linear"

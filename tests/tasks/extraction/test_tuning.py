@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 from tiny import TASK, arguments
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoTokenizer, pipeline, set_seed
 
 import hf_spans
 from hf_spans.tasks.extraction import task
+from hf_spans.tasks.extraction.scoring import is_right
 
 
 def rows(number, seed, with_answer=2 / 3):
@@ -35,6 +36,7 @@ def test_plain_strings_get_the_answer_or_none(trained):
     assert pipe("the bus was slow", handle_impossible_answer=False)["answer"]
     assert pipe("the bus was great", no_answer_threshold=0)["answer"] == ""
     assert trained.metrics["score"] == 1
+    assert hf_spans.evaluate(pipe, rows(20, 3))["details"]["calibration_error"] < 0.05
 
 
 def test_the_temperature_is_saved_and_undoes_the_smoothing(trained):
@@ -51,7 +53,7 @@ def test_the_temperature_is_saved_and_undoes_the_smoothing(trained):
 def test_a_threshold_never_sees_the_rows_that_it_is_scored_on(encoder, tmp_path, monkeypatch):
     seen = []
 
-    def marking_fit(pipe, outputs):
+    def marking_fit(pipe, outputs, fits_threshold):
         seen.append({output.row["text"] for output in outputs})
         return {"no_answer_threshold": [0.0, 1.0, 0.25][len(seen) - 1]}
 
@@ -67,10 +69,27 @@ def test_a_threshold_never_sees_the_rows_that_it_is_scored_on(encoder, tmp_path,
     assert silent == seen[1] == seen[2] - seen[0]
 
 
+def test_a_few_empty_answers_cost_no_rows_and_eval_data_fits_only_the_temperature(encoder, tmp_path, capsys):
+    metrics = hf_spans.train(TASK, rows(60, 0), arguments(tmp_path), encoder=encoder, eval_data=rows(60, 1)).metrics
+    assert "Holding out" not in capsys.readouterr().err
+    assert list(metrics["calibration"]["settings"]) == ["temperature"]
+    assert "calibration_error" not in metrics["splits"]["eval_data"]["details"]
+
+
+def test_rows_with_no_answer_at_all_are_refused(encoder, tmp_path):
+    with pytest.raises(hf_spans.DataError, match=r"Every answer .* is empty"):
+        hf_spans.train(TASK, rows(9, 0, with_answer=0), arguments(tmp_path), encoder=encoder)
+
+
+def test_an_emoticon_is_not_an_empty_answer():
+    assert [is_right([{"text": ":)"}], words) for words in (":)", "", "the")] == [True, False, False]
+    assert not is_right([{"text": ""}], ":)") and is_right([{"text": "The end."}], "end")
+
+
 def test_the_threshold_moves_to_where_the_rows_want_it(trained):
     pipe = trained.pipeline
     always_silent = hf_spans.load_rows(TASK, [row | {"answer": ""} for row in rows(40, 2)]).rows
-    fitted = task.fit_settings(pipe, pipe.outputs(always_silent))["no_answer_threshold"]
+    fitted = task.fit_settings(pipe, pipe.outputs(always_silent), True)["no_answer_threshold"]
     assert fitted < pipe.model.config.no_answer_threshold
 
 
@@ -79,6 +98,7 @@ def test_by_hand_and_over_long_text(encoder, tmp_path):
     long = [
         row | {"text": [filler + row["text"], f"{row['text']} {filler}"][i % 2]} for i, row in enumerate(rows(160, 0))
     ]
+    set_seed(0)
     trainer = hf_spans.SpanTrainer(
         hf_spans.SpanExtractionModel.from_encoder(encoder, max_length=24),
         arguments(tmp_path, num_train_epochs=4),
@@ -89,7 +109,7 @@ def test_by_hand_and_over_long_text(encoder, tmp_path):
     report = trainer.calibrate(long[120:])
     trainer.save_model()
     pipe = pipeline(TASK, model=tmp_path)
-    assert pipe.model.config.temperature == report["settings"]["temperature"]
+    assert pipe.model.config.temperature == report["settings"]["temperature"] != 1
     assert [found["answer"] for found in pipe([filler * 9, filler * 9 + "great"])] == ["", "great"]
 
 

@@ -1,0 +1,41 @@
+"""Cells that hold more than text, also once a CSV or a spreadsheet has flattened them."""
+
+import ast
+import json
+import re
+from typing import Any
+
+import numpy as np
+
+_NUMPY_ARRAY = re.compile(r"array\((\[.*?\])(?:,\s*dtype=[\w'<]+)?\)", re.DOTALL)
+_LONGEST_NESTED_CELL = 1_000_000
+
+
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray)
+
+
+def unflattened(cell: Any) -> Any:
+    """The list or object that a cell spells as JSON or as pandas writes one; any other cell as it is.
+
+    >>> unflattened("{'text': array(['Ana'], dtype=object), 'answer_start': array([4], dtype=int32)}")
+    {'text': ['Ana'], 'answer_start': [4]}
+    """
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")) or len(cell) > _LONGEST_NESTED_CELL:
+        return cell
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        return ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", cell.strip()))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return cell
+
+
+def whole_number(cell: Any) -> int | None:
+    """Also as a spreadsheet or pandas writes one: `12.0`."""
+    try:
+        return int(float(cell)) if float(cell).is_integer() else None
+    except (TypeError, ValueError):
+        return None
