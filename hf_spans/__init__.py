@@ -16,6 +16,7 @@ _PUBLIC_NAMES = {
     "data.writing": ["write_table"],
     "metrics": ["load_metric"],
     "core.examples": ["load_rows"],
+    "encoders.creation": ["new_encoder"],
     "training.arguments": ["SpanTrainingArguments"],
     "training.trainer": ["SpanTrainer"],
     "tasks.extraction.answers": ["answer_at"],
@@ -27,10 +28,15 @@ _PUBLIC_NAMES = {
     "tasks.extraction.scoring": ["answer_words"],
     "tasks.extraction.checkpoints": ["AutoModelForSpanExtraction"],
     "tasks.extraction.two_stage": ["TwoStageSpanModel"],
+    "tasks.aspects.configuration": ["AspectEnsembleConfig", "AspectSentimentConfig"],
+    "tasks.aspects.modeling": ["AspectEnsembleModel", "AspectSentimentModel", "AutoModelForAspectSentiment"],
+    "tasks.aspects.pipeline": ["AspectSentimentPipeline"],
+    "tasks.aspects.processing": ["AspectSentimentProcessor"],
+    "workflows.ensembling": ["ensemble"],
     "workflows.evaluation": ["evaluate"],
     "workflows.prediction": ["predict"],
     "workflows.training": ["train"],
-    "cli.options": ["reading_options", "run_command", "training_parser"],
+    "cli.options": ["reading_options", "run_command", "training_options", "training_parser"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)
@@ -39,7 +45,7 @@ __all__ = sorted(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'hf_spans' has no attribute {name!r}")
-    if _MODULE_OF[name].startswith("tasks."):
+    if _MODULE_OF[name].startswith(("tasks.", "encoders.")):
         import_module("hf_spans.registration").register()
     return getattr(import_module(f"hf_spans.{_MODULE_OF[name]}"), name)
 

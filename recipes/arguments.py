@@ -54,8 +54,6 @@ def main() -> None:
         rows,
         args,
         eval_data=valid,
-        encoder=flags.encoder,
-        folds=1 if flags.folds is None else flags.folds,
         head=flags.head,
         dense_size=flags.dense_size,
         max_length=flags.max_length,
@@ -63,7 +61,7 @@ def main() -> None:
         length_penalty=0.03,
         overlap_references=4,
         prepare=(lambda fold_rows: with_half_repeated(fold_rows, args.seed)) if flags.repeat_half else list,
-        overwrite_output_dir=flags.overwrite_output_dir,
+        **hf_spans.training_options(flags),
     )
 
     if test:

@@ -69,7 +69,8 @@ def main() -> None:
     parser.set_defaults(output_dir="")
     args, flags = parser.parse_args_into_dataclasses()
     args.output_dir = args.output_dir or ("runs/tweets" if flags.data else "runs/tweets-sample")
-    folds = flags.folds if flags.folds is not None else 5 if flags.data else 1
+    defaults = {"folds": 5} if flags.data else {"folds": 1, "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
+    options: dict[str, Any] = defaults | hf_spans.training_options(flags)
 
     # Every file is checked before any training starts.
     reading = hf_spans.reading_options(flags)
@@ -80,21 +81,19 @@ def main() -> None:
         raise hf_spans.DataError(f"{test.name} has no textID column for the submission. Name one with --id_column.")
 
     # Stage 2 learns the shift from the labels. One model has no stage 2, so its submission applies the rule.
-    submitted = "exact_cut" if folds > 1 else "shift_rule"
+    submitted = "exact_cut" if options["folds"] > 1 else "shift_rule"
     trained = hf_spans.train(
         TASK,
         rows,
         args,
         eval_data=valid,
-        encoder=flags.encoder or (None if flags.data else "sentence-transformers/all-MiniLM-L6-v2"),
-        folds=folds,
         head="cnn",
         lowercase=True,
         overlap_smoothing=flags.overlap_smoothing,
         prepare=lambda fold_rows: stage_one_rows(fold_rows, flags.neutral_rows),
         rules={"shift_rule": shift_rule},
         headline=submitted,
-        overwrite_output_dir=flags.overwrite_output_dir,
+        **options,
     )
 
     if test:

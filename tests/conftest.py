@@ -5,7 +5,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # Threads only slow models this small.
 
 import pytest
 from hypothesis import settings
-from tiny import KINDS, ROWS, TASK, arguments, make_encoder
+from tiny import ASPECT_TASK, KINDS, ROWS, TASK, arguments, make_encoder, reviews
 
 import hf_spans
 
@@ -35,3 +35,10 @@ def two_stages(encoders, tmp_path_factory):
     """Three folds, each with another kind of tokenizer."""
     args = arguments(tmp_path_factory.mktemp("two_stages"), num_train_epochs=20)
     return hf_spans.train(TASK, ROWS, args, encoder=list(encoders.values()), folds=3, lowercase=True)
+
+
+@pytest.fixture(scope="session")
+def aspects(encoder, tmp_path_factory):
+    """A decoder that has learned `reviews`, with offsets."""
+    args = arguments(tmp_path_factory.mktemp("aspects"), num_train_epochs=15)
+    return hf_spans.train(ASPECT_TASK, reviews(400), args, encoder=encoder, eval_data=reviews(60, 1), decoder_size=16)

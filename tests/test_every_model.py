@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from tiny import ROWS, TASK, arguments, run_python
-from transformers import AutoModel, AutoTokenizer, set_seed
+from tiny import ASPECT_TASK, ROWS, TASK, arguments, reviews, run_python
+from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 
 import hf_spans
-from hf_spans.core.registry import TASK_PACKAGES, get_task
+from hf_spans.core.registry import TASK_PACKAGES, get_task, task_of
 from hf_spans.tasks.extraction.characters import alphabet_of, with_boundaries
 from hf_spans.tasks.extraction.decoding import Search, best_spans
 
@@ -29,12 +29,19 @@ def with_flat_boundaries(rows):
 EXAMPLES = hf_spans.load_rows(TASK, ROWS)
 TRAINING_ROWS = with_flat_boundaries(EXAMPLES.rows)
 
+REVIEWS = hf_spans.load_rows(ASPECT_TASK, reviews(12), labels=["-2", "-1", "1"])
+REVIEW_ROWS = REVIEWS.rows
+
 
 @dataclass
 class Case:
     model: Any
     tokenizer: Any
     parts: list  # The (model, tokenizer) pairs inside it that are trained, each on its own.
+
+    @property
+    def rows(self):
+        return REVIEW_ROWS if self.model.config.targets else TRAINING_ROWS
 
 
 def trained(model, tokenizer, folder, rows=TRAINING_ROWS):
@@ -66,11 +73,29 @@ def cases(encoders, tmp_path_factory):
         [case.model for case in members], [case.tokenizer for case in members], [stage_two.model]
     )
     parts = [part for case in (*members, stage_two) for part in case.parts]
-    return {type(case.model): case for case in (members[0], characters, Case(both, members[0].tokenizer, parts))}
+    scratch = tmp_path_factory.mktemp("bilstm")
+    hf_spans.new_encoder("bilstm", [row["text"] for row in REVIEW_ROWS], scratch, embedding_size=16, lstm_size=8)
+    judges = [
+        trained(
+            *get_task(ASPECT_TASK).build(str(name), REVIEWS, head=head, decoder_size=16, max_length=32),
+            tmp_path_factory.mktemp("judge"),
+            REVIEW_ROWS,
+        )
+        for name, head in [(scratch, "decoder"), (encoders["bpe"], "plain")]
+    ]
+    jury = hf_spans.AspectEnsembleModel.from_members(*zip(*(case.parts[0] for case in judges), strict=True))
+    ensembles = (
+        Case(both, members[0].tokenizer, parts),
+        Case(jury, judges[0].tokenizer, judges[0].parts + judges[1].parts),
+    )
+    return {type(case.model): case for case in (members[0], characters, judges[0], *ensembles)}
 
 
 def outputs(model, tokenizer, rows):
-    """A model's best spans for each row. This source also runs in a new process."""
+    """A model's best spans, or its verdicts, for each row. This source also runs in a new process."""
+    if model.config.targets:
+        verdicts = hf_spans.AspectSentimentPipeline(model, tokenizer, device="cpu")([row["text"] for row in rows])
+        return [list(each.values()) for each in verdicts]
     if model.config.model_type == "hf_spans_two_stage":
         pipe = hf_spans.SpanExtractionPipeline(model, tokenizer, device="cpu")
         return [*zip(pipe(rows), pipe(rows, align_to_words=False), strict=True)]
@@ -87,8 +112,13 @@ def assert_same(found, expected):
 @every_model
 def test_overfits_a_few_rows(cases, model_class):
     case = cases[model_class]
-    found = outputs(case.model, case.tokenizer, TRAINING_ROWS)
-    assert [{span["answer"] for span in spans} for spans in found] == [{row["selected_text"]} for row in ROWS]
+    found = outputs(case.model, case.tokenizer, case.rows)
+    if case.model.config.targets:
+        assert [[each["label"] for each in own] for own in found] == [
+            list(row["aspects"].values()) for row in case.rows
+        ]
+    else:
+        assert [{span["answer"] for span in spans} for spans in found] == [{row["selected_text"]} for row in ROWS]
 
 
 @every_model
@@ -97,7 +127,7 @@ def test_every_parameter_gets_a_gradient(cases, model_class):
     case.model.zero_grad()
     for part, tokenizer in case.parts:
         processor = part.processor(tokenizer)
-        part(**processor.collate(processor.windows(TRAINING_ROWS))).loss.backward()
+        part(**processor.collate(processor.windows(case.rows))).loss.backward()
     # Attention is blind to a key's bias, so that gradient exists but may be zero.
     lacking = [
         name
@@ -120,7 +150,7 @@ def test_batching_changes_nothing(cases, model_class):
 RELOAD = """
 import json, sys
 from pathlib import Path
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 folders = [Path(name) for name in sys.argv[2:]]
 models = [AutoModel.from_pretrained(folder) for folder in folders]
 import hf_spans
@@ -153,7 +183,9 @@ def test_reloads_in_a_new_process_to_the_same_outputs(cases, saved, model_class)
 
 @every_model
 def test_loads_through_the_tasks_auto_class_in_the_dtype_asked_for(saved, model_class):
-    model = hf_spans.AutoModelForSpanExtraction.from_pretrained(saved[model_class], dtype=torch.bfloat16)
+    model = task_of(AutoConfig.from_pretrained(saved[model_class])).auto_model.from_pretrained(
+        saved[model_class], dtype=torch.bfloat16
+    )
     assert type(model) is model_class
     assert {parameter.dtype for parameter in model.parameters()} == {torch.bfloat16}
 

@@ -5,11 +5,13 @@ from tiny import ROWS, run_python
 
 import _hf_spans_hook
 from hf_spans.core.registry import TASK_PACKAGES, get_task
+from hf_spans.encoders.creation import ENCODERS
 
 
 def test_the_hook_knows_every_name():
     assert set(_hf_spans_hook.TASK_NAMES) == set(TASK_PACKAGES)
     model_types = [model.config_class.model_type for name in TASK_PACKAGES for model in get_task(name).models]
+    model_types += [encoder.config_class.model_type for encoder in ENCODERS.values()]
     assert all(name.startswith(_hf_spans_hook.MODEL_TYPE_PREFIX) for name in model_types)
 
 

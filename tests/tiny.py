@@ -1,5 +1,6 @@
 """Tiny encoders and rows, made on the spot so that no test needs the network."""
 
+import random
 import re
 import subprocess
 import sys
@@ -43,6 +44,29 @@ PAIRS = [
         (3, "DISAGREE", "nice room, rude host", "the host was very good", "rude host", "host good"),
     ]
 ]
+
+
+ASPECT_TASK = "aspect-sentiment"
+_OPINIONS = {
+    "food": {"1": ["great soup", "lovely bread"], "-1": ["awful soup", "bad bread"]},
+    "staff": {"1": ["nice host"], "-1": ["rude host", "slow host"]},
+}
+
+
+def reviews(number, seed=0):
+    """Reviews in the competition's layout, of three clauses or more. `clauses` has the one behind each verdict."""
+    draw = random.Random(seed)
+    made = []
+    for i in range(number):
+        labels = {aspect: draw.choice(["1", "-1", "-2"]) for aspect in _OPINIONS}
+        said = {aspect: draw.choice(_OPINIONS[aspect][label]) for aspect, label in labels.items() if label != "-2"}
+        parts = [
+            *said.values(),
+            *(" ".join(draw.choices(["the", "bus", "rain", "film", "view"], k=2)) for _ in range(3)),
+        ]
+        draw.shuffle(parts)
+        made.append({"id": str(i), "content": ", ".join(parts), **labels, "clauses": said})
+    return made
 
 
 def make_tokenizer(kind):

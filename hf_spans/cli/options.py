@@ -1,10 +1,13 @@
 """Flags and error handling that the commands and the recipes share."""
 
 import argparse
+import json
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from hf_spans.core.registry import get_task
 
 _ROLES = ("text", "query", "answer", "start", "end", "second_text", "second_answer", "id")
 
@@ -46,8 +49,11 @@ def reading_options(flags: argparse.Namespace) -> dict[str, Any]:
     return {"columns": columns, "encoding": flags.encoding, "skip_bad_rows": flags.skip_bad_rows}
 
 
-def training_parser(description: str | None, usage: str) -> Any:
-    """Our flags and those of TrainingArguments. `parse_args_into_dataclasses()` gives the arguments, then the rest."""
+def training_parser(description: str | None, usage: str, task: str | None = None) -> Any:
+    """Our flags and those of TrainingArguments. `parse_args_into_dataclasses()` gives the arguments, then the rest.
+
+    With `task`, it also has the flags for that task's labels and model.
+    """
     from transformers import HfArgumentParser
 
     from hf_spans.training.arguments import SpanTrainingArguments
@@ -57,9 +63,23 @@ def training_parser(description: str | None, usage: str) -> Any:
     ours.add_argument("--data", metavar="FILE", help="labelled rows to train on")
     ours.add_argument("--eval_data", metavar="FILE", help="labelled rows to score the finished model on")
     ours.add_argument("--test_data", metavar="FILE", help="rows to answer once training has finished")
-    ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id or folder; several take the folds in turn")
-    ours.add_argument("--folds", type=int, metavar="K", help="1 trains one model; more cross-validate and add stage 2")
+    ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id, a folder or bilstm; several take turns")
+    ours.add_argument(
+        "--folds", type=int, metavar="K", help="1 trains one model; more cross-validate, and answer as one"
+    )
     ours.add_argument("--overwrite_output_dir", action="store_true", help="replace another run in --output_dir")
+    ours.add_argument("--combine", choices=["mean", "vote"], help="how the folds' models answer as one")
+    ours.add_argument("--word_vectors", metavar="FILE", help="GloVe or word2vec text, for the bilstm encoder")
+    ours.add_argument("--encoder_settings", nargs="+", type=_setting, metavar="NAME=VALUE", help="such as layers=2")
+    if task is not None:
+        ours.add_argument("--labels", nargs="+", help="the allowed labels; by default, those in --data")
+        ours.set_defaults(targets=None)
+        if name := get_task(task).targets_name:
+            ours.add_argument(
+                f"--{name}", dest="targets", nargs="+", metavar="NAME", help="by default, those in --data"
+            )
+        for name, keywords in _model_flags(task).items():
+            ours.add_argument(f"--{name}", **keywords)
     return HfArgumentParser(
         SpanTrainingArguments,
         description=description,
@@ -67,6 +87,27 @@ def training_parser(description: str | None, usage: str) -> Any:
         parents=[ours, _reading_flags()],
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+
+
+def training_options(flags: argparse.Namespace, task: str | None = None) -> dict[str, Any]:
+    """The flags of `training_parser` that the user set, as keywords for `train`."""
+    encoder_settings = dict(flags.encoder_settings or []) | given(flags, "word_vectors")
+    names = ("encoder", "folds", "combine", "overwrite_output_dir", *(_model_flags(task) if task else ()))
+    return given(flags, *names) | {"encoder_settings": encoder_settings}
+
+
+def _model_flags(task: str) -> dict[str, dict[str, Any]]:
+    return get_task(task).flags | {
+        "lowercase": {"action": "store_true", "default": None, "help": "show the encoder lower-cased text"},
+        "max_length": {"type": int, "help": "tokens in a window"},
+        "stride": {"type": int, "help": "tokens that neighbouring windows share"},
+        "focal_gamma": {"type": float, "help": "train with focal loss, such as 2"},
+    }
+
+
+def _setting(word: str) -> tuple[str, Any]:
+    name, value = word.split("=", 1)
+    return name, json.loads(value)
 
 
 def model_parser(command: str, description: str | None) -> argparse.ArgumentParser:

@@ -4,19 +4,15 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hf_spans.cli.options import given, reading_options, training_parser
+from hf_spans.cli.options import reading_options, training_options, training_parser
 from hf_spans.core.registry import TASK_PACKAGES
 
 
 def main(argv: Sequence[str]) -> None:
-    parser = training_parser(__doc__, "hf-spans train TASK --data FILE --output_dir FOLDER [flags]")
+    task = next((word for word in argv if word in TASK_PACKAGES), None)
+    parser = training_parser(__doc__, "hf-spans train TASK --data FILE --output_dir FOLDER [flags]", task)
     parser.prog = "hf-spans train"
-    parser.add_argument("task", choices=TASK_PACKAGES)
-    parser.add_argument("--labels", nargs="+", help="the allowed sentiments or queries; by default, those in --data")
-    parser.add_argument("--head", help="linear, cnn or bilstm; by default cnn, or a question-answering encoder's own")
-    parser.add_argument("--lowercase", action="store_true", default=None, help="show the encoder lower-cased text")
-    parser.add_argument("--max_length", type=int, help="tokens in a window")
-    parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
+    parser.add_argument("task", choices=TASK_PACKAGES, help="with --help, it shows its own flags too")
     parser.set_defaults(output_dir="")
     args, flags = parser.parse_args_into_dataclasses(list(argv))
     if not (flags.data and args.output_dir):
@@ -26,13 +22,12 @@ def main(argv: Sequence[str]) -> None:
     from hf_spans.workflows.prediction import add_results
 
     reading = reading_options(flags)
-    rows = load_rows(flags.task, flags.data, labels=flags.labels, **reading)
+    rows = load_rows(flags.task, flags.data, labels=flags.labels, targets=flags.targets, **reading)
     eval_rows = flags.eval_data and load_rows(flags.task, flags.eval_data, "evaluate", like=rows, **reading)
     # Read now, so that its faults show before the training.
     test_table = flags.test_data and read_table(flags.test_data, flags.encoding)
     test_rows = test_table and load_rows(flags.task, test_table, "predict", like=rows, **reading)
-    options = given(flags, "encoder", "folds", "overwrite_output_dir", "head", "lowercase", "max_length", "stride")
-    trained = train(flags.task, rows, args, eval_data=eval_rows, **options)
+    trained = train(flags.task, rows, args, eval_data=eval_rows, **training_options(flags, task))
     if test_rows and args.should_save:
         output = Path(args.output_dir, "predictions.csv")
         add_results(trained.pipeline, test_table, test_rows.rows, output)

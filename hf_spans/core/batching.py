@@ -10,6 +10,11 @@ from torch import Tensor
 Features = dict[str, Any]
 
 
+def token_budget(device: torch.device) -> int:
+    """Padded tokens in a batch. A CPU is fastest on batches that stay in its cache; a GPU needs large ones."""
+    return 1024 if device.type == "cpu" else 16384
+
+
 def pad_batch(windows: Sequence[Features], padding: Mapping[str, int]) -> dict[str, Tensor]:
     """Stack windows, filling sequences on the right with `padding[name]`, or zero, and add their attention mask."""
     batch = {"attention_mask": _is_filled([window["input_ids"] for window in windows]).astype(np.int64)}
@@ -32,13 +37,13 @@ def _is_filled(sequences: Sequence[Sequence[Any]]) -> np.ndarray:
     return np.arange(lengths.max()) < lengths[:, None]
 
 
-def batches_by_length(lengths: Sequence[int], token_budget: int, most_rows: int | None = None) -> Iterator[list[int]]:
-    """Indices in batches of like length, longest first, each within `token_budget` once padded."""
+def batches_by_length(lengths: Sequence[int], budget: int, most_rows: int | None = None) -> Iterator[list[int]]:
+    """Indices in batches of like length, longest first, each within `budget` tokens once padded."""
     if most_rows is not None and most_rows < 1:
         raise ValueError(f"batch_size must be 1 or more, not {most_rows}.")
     order = sorted(range(len(lengths)), key=lambda i: -lengths[i])
     start = 0
     while start < len(order):
-        size = min(max(1, token_budget // lengths[order[start]]), most_rows or len(order))
+        size = min(max(1, budget // lengths[order[start]]), most_rows or len(order))
         yield order[start : start + size]
         start += size

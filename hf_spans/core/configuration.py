@@ -7,6 +7,8 @@ from transformers import AutoConfig, PreTrainedConfig
 
 from hf_spans.core.internals import attention_of, without_local_path
 from hf_spans.core.registry import untrained_message
+from hf_spans.data.rows import Examples, texts_of
+from hf_spans.text.spans import is_quoted
 
 FORMAT_VERSION = 1
 
@@ -15,7 +17,8 @@ class SpansConfig(PreTrainedConfig):
     """
     Args:
         columns: The column that held each role in training, such as `{"query": "sentiment"}`.
-        labels: The values that the task's label role may take. Empty for free text.
+        labels: The values that a query or a verdict may take. Empty for free text.
+        targets: What each row has a label for, where there are several, such as aspects.
         format_version: The layout of the saved folder.
     """
 
@@ -23,6 +26,7 @@ class SpansConfig(PreTrainedConfig):
 
     columns: dict[str, str] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -50,6 +54,7 @@ class EncoderHeadConfig(SpansConfig):
         token_types: Whether the encoder takes `token_type_ids`.
         text_first: Whether the encoder reads the text before the query.
         quoted_texts: Whether a text that comes wrapped in double quotes is read without them.
+        focal_gamma: Above 0, the loss is focal loss.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
@@ -61,6 +66,7 @@ class EncoderHeadConfig(SpansConfig):
     token_types: bool = False
     text_first: bool = False
     quoted_texts: bool = False
+    focal_gamma: float = 0.0
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):
@@ -69,6 +75,12 @@ class EncoderHeadConfig(SpansConfig):
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
         super().__post_init__(**kwargs)
+
+    def note_reading(self, examples: Examples) -> None:
+        """Remember how a new model's training rows were written."""
+        if not self.columns:
+            self.columns = dict(examples.columns)
+            self.quoted_texts |= all(is_quoted(text) for row in examples.rows for text in texts_of(row))
 
     def to_dict(self) -> dict[str, Any]:
         fields = super().to_dict()

@@ -22,6 +22,7 @@ def load_rows(
     *,
     like: Any = None,
     labels: Sequence[str] | None = None,
+    targets: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     skip_bad_rows: bool = False,
@@ -33,7 +34,8 @@ def load_rows(
             only in their answers. Rows to predict need no targets and are all kept: an empty or
             skipped one has its text blanked, so that it gets an empty result.
         like: The training rows, or a model's config, whose columns and labels these rows share.
-        labels: The values allowed in the label column. By default, those that the training rows show.
+        labels: The values that a label may take. By default, those that the training rows show.
+        targets: The aspects, where the file's own columns should not decide.
         columns: The column for a role, where its name is not a usual one: `{"text": "body"}`.
         encoding: For a text file that is neither UTF-8 nor UTF-16.
         skip_bad_rows: Report bad rows and go on without them.
@@ -46,7 +48,13 @@ def load_rows(
         return data
     definition = get_task(task)
     table = read_table(data, encoding)
-    roles, assigned = _find_columns(definition, table, purpose, columns or {}, like.columns if like else {})
+    chosen, trained_on = columns or {}, like.columns if like else {}
+    targets = list(targets or (like.targets if like else []))
+    if purpose != "predict":
+        inputs = _find_columns(definition, table, "predict", chosen, trained_on)[1] if definition.targets_name else {}
+        free = [name for name in table.frame if name not in inputs.values()]
+        table, targets = definition.gather_targets(table, free, targets)
+    roles, assigned = _find_columns(definition, table, purpose, chosen, trained_on)
     problems = RowProblems()
     rows = rows_by_role(table, roles, assigned, problems)
 
@@ -54,16 +62,19 @@ def load_rows(
     label_role = definition.pipeline.label_role
     filled = [row for row in rows if has_text(row) and (purpose != "predict" or row.get(label_role, "-").strip())]
     if labels is None:
-        labels = like.labels if like else definition.find_labels(filled, assigned)
+        labels = (
+            like.labels if like else definition.find_labels(Examples(table.name, filled, assigned, [], {}, targets))
+        )
     counts = {"empty": len(rows) - len(filled) + table.blank_rows}
-    if labels and not like and label_role not in assigned:
+    if labels and label_role and not like and label_role not in assigned:
         raise DataError(
             f"{table.name} has no column for the labels {', '.join(labels)}. Name it with --{label_role}_column."
         )
     if label_role in assigned:
         _check_labels(filled, definition, assigned[label_role], labels, purpose, problems)
     if purpose != "predict":
-        counts |= definition.check_targets(filled if purpose == "train" else rows, assigned, problems)
+        labelled = Examples(table.name, filled if purpose == "train" else rows, assigned, list(labels), {}, targets)
+        counts |= definition.check_targets(labelled, problems)
 
     bad = problems.row_numbers
     counts["skipped"] = len(bad)
@@ -88,7 +99,7 @@ def load_rows(
         kept = [row for row in rows if row["row"] in usable or (purpose == "evaluate" and row["row"] not in bad)]
         rows = definition.join_references(kept, assigned)
         counts["further_references"] = len(kept) - len(rows)
-    return Examples(table.name, rows, assigned, list(labels), counts)
+    return Examples(table.name, rows, assigned, list(labels), counts, targets)
 
 
 def _find_columns(

@@ -7,14 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hf_spans.core.batching import Features, batches_by_length
+from hf_spans.core.batching import Features, batches_by_length, token_budget
 from hf_spans.core.processing import EncodedRow, PlacedText
 
 Collate = Callable[[list[Features]], dict[str, Tensor]]
-
-# Padded tokens in a batch. A CPU is fastest on batches that stay in its cache; a GPU needs large ones.
-_CPU_TOKEN_BUDGET = 1024
-_ACCELERATOR_TOKEN_BUDGET = 16384
 
 
 @torch.inference_mode()
@@ -22,7 +18,7 @@ def window_outputs(
     forward: Callable[..., Tensor], inputs: Sequence[Features], collate: Collate, device: Any, batch_size: int | None
 ) -> list[np.ndarray]:
     """`forward`'s output for each input, in order, from batches of like length."""
-    budget = _CPU_TOKEN_BUDGET if device.type == "cpu" else _ACCELERATOR_TOKEN_BUDGET
+    budget = token_budget(device)
     outputs: dict[int, np.ndarray] = {}
     for indices in batches_by_length([len(features["input_ids"]) for features in inputs], budget, batch_size):
         batch = {name: tensor.to(device) for name, tensor in collate([inputs[i] for i in indices]).items()}

@@ -4,13 +4,14 @@ import inspect
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 import transformers
 from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer, PreTrainedModel
 
+from hf_spans.core.batching import token_budget
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.internals import keep_weights
 
@@ -41,6 +42,10 @@ class SpansPreTrainedModel(PreTrainedModel):
     _supports_sdpa = True
     _supports_flash_attn = True
     _supports_flex_attn = True
+
+    # What the Trainer takes unless it is told otherwise.
+    head_learning_rate: ClassVar[float | None] = None
+    fewest_epochs: ClassVar[int] = 2
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
@@ -111,10 +116,41 @@ class EncoderHeadModel(SpansPreTrainedModel):
         hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **extra).last_hidden_state
         return hidden.masked_fill(attention_mask[..., None] == 0, 0)
 
+    def encode_windows(
+        self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None, window_lengths: Tensor | None
+    ) -> Tensor:
+        """As `encode`, for rows that hold windows end to end, each of which the encoder reads on its own."""
+        if window_lengths is None or window_lengths.shape[1] == 1:
+            return self.encode(input_ids, attention_mask, token_type_ids)
+        is_real, lengths = attention_mask.bool(), window_lengths[window_lengths > 0]
+        in_window = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+
+        def stacked(rows: Tensor, padding: int) -> Tensor:
+            return rows.new_full(in_window.shape, padding).masked_scatter(in_window, rows[is_real])
+
+        ids = stacked(input_ids, getattr(self.encoder.config, "pad_token_id", 0) or 0)
+        types = None if token_type_ids is None else stacked(token_type_ids, 0)
+        step = len(ids) if torch.is_grad_enabled() else max(1, token_budget(ids.device) // ids.shape[1])
+        parts = (slice(first, first + step) for first in range(0, len(ids), step))
+        hidden = torch.cat(
+            [
+                self.encode(ids[at], in_window[at].long(), None if types is None else types[at])[in_window[at]]
+                for at in parts
+            ]
+        )
+        return hidden.new_zeros(*is_real.shape, hidden.shape[-1]).index_put((is_real,), hidden)
+
+
+def is_pretrained(encoder_config: Any) -> bool:
+    return getattr(encoder_config, "is_pretrained", True)
+
 
 def window_settings(encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None) -> dict[str, Any]:
     """The fields of an `EncoderHeadConfig` that the encoder decides."""
-    length = max_length or min(384, longest_input(encoder.config, tokenizer))
+    longest = longest_input(encoder.config, tokenizer)
+    length = max_length or (
+        min(384, longest) if is_pretrained(encoder.config) else longest
+    )  # Ours cost no more when long.
     types = getattr(encoder.config, "type_vocab_size", None)
     has_types = "token_type_ids" in tokenizer.model_input_names if types is None else types > 1
     takes_types = "token_type_ids" in inspect.signature(encoder.forward).parameters

@@ -34,19 +34,21 @@ class SpansPipeline(Pipeline):
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    # The role that takes one of the model's labels. Folds are stratified, and scores broken down, by it.
-    label_role: ClassVar[str]
+    # An input that takes one of the model's labels. Folds are stratified, and scores broken down, by it.
+    label_role: ClassVar[str] = ""
     # The named ways to decode a model's output, as options of `postprocess`. The first is the default.
     decodings: ClassVar[dict[str, dict[str, Any]]]
     optional_roles: ClassVar[tuple[str, ...]] = ()  # A row that lacks one has it empty.
     option_aliases: ClassVar[dict[str, str]] = {}
 
     roles: tuple[Role, ...]
+    _members: list[tuple[Any, Any]]  # Each model that reads the text, with its tokenizer.
     settings: Any  # The model's config, or for a stock checkpoint one of ours that describes it.
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         kwargs.pop("local_files_only", None)
         super().__init__(model.eval(), *args, **kwargs)
+        self._kept_processors: dict[tuple[int | None, ...], list[Any]] = {}
         if isinstance(device := kwargs.get("device"), torch.device) and device != self.device:
             # Among several processes, the base class ignores the device and stays wherever the model is.
             self.device: torch.device = device
@@ -103,8 +105,20 @@ class SpansPipeline(Pipeline):
                 decoded[name] += self.decode(outputs, name)
         return decoded
 
+    def flatten(self, result: Result) -> Result:
+        """A result as a table's cells. One in parts has a cell for each field of each, such as `q_answer`."""
+        return _flattened(result)
+
     def check_columns(self, columns: Mapping[str, str]) -> None:
         """Refuse rows whose columns show that this model does not suit them."""
+
+    def _processors(self, processor_class: Any, **window_options: int | None) -> list[Any]:
+        """One for each member. They are kept, since each holds a copy of its tokenizer."""
+        if (key := tuple(window_options.values())) not in self._kept_processors:
+            self._kept_processors[key] = [
+                processor_class(tokenizer, member.config, **window_options) for member, tokenizer in self._members
+            ]
+        return self._kept_processors[key]
 
     def _outputs(self, rows: Iterable[Row], chunk_rows: int, before: Any, during: Any) -> Iterator[Any]:
         remaining = iter(rows)
@@ -157,6 +171,19 @@ class SpansPipeline(Pipeline):
                 value = label
             row[role.name] = value
         return row
+
+
+def check_positive(**options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and value <= 0:
+            raise ValueError(f"{name} must be above 0, not {value}.")
+
+
+def _flattened(result: Result, prefix: str = "") -> Result:
+    cells: Result = {}
+    for name, value in result.items():
+        cells |= _flattened(value, f"{prefix}{name}_") if isinstance(value, dict) else {prefix + name: value}
+    return cells
 
 
 @lru_cache(maxsize=64)

@@ -1,13 +1,13 @@
 """Text into windows of ids that remember their characters."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from tokenizers import Tokenizer, normalizers
 
-from hf_spans.core.batching import Features
+from hf_spans.core.batching import Features, as_columns
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.data.rows import encodable
 from hf_spans.text.spans import is_quoted
@@ -156,6 +156,17 @@ class WindowTokenizer:
             )
         overlap = min(self.config.stride, room // 2) if self.stride is None else self.stride
         return cut_windows_together(lengths, room, overlap)
+
+
+def end_to_end(row: EncodedRow) -> Features:
+    """A one-text row's windows as one input for `encode_windows`. Its `text_mask` has each token once."""
+    joined = {name: list(chain.from_iterable(values)) for name, values in as_columns(row.inputs).items()}
+    lengths = [len(features["input_ids"]) for features in row.inputs]
+    is_own = np.zeros(sum(lengths), np.int64)
+    (text,) = row.texts
+    for first, window, lead in zip(accumulate(lengths, initial=0), text.windows, text.leads, strict=False):
+        is_own[first + lead + window.own_start - window.start : first + lead + window.own_end - window.start] = 1
+    return joined | {"text_mask": (is_own * joined["text_mask"]).tolist(), "window_lengths": lengths}
 
 
 def _without_edge_spaces(text: str, offsets: list[tuple[int, int]]) -> np.ndarray:

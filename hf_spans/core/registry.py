@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 TASK_PACKAGES = {
     "span-extraction": "hf_spans.tasks.extraction",
+    "aspect-sentiment": "hf_spans.tasks.aspects",
 }
 
 

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.modeling import SpansPreTrainedModel
 from hf_spans.core.pipeline import Result, SpansPipeline
 from hf_spans.data.columns import Role
 from hf_spans.data.problems import RowProblems
+from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
 
 Columns = Mapping[str, str]  # The column that holds each role.
@@ -16,7 +18,10 @@ Columns = Mapping[str, str]  # The column that holds each role.
 class Task(ABC):
     name: ClassVar[str]
     hub_tag: ClassVar[str]  # The nearest pipeline tag that the Hub knows.
-    default_model: ClassVar[tuple[str, str]]  # A Hub id and its revision.
+    default_model: ClassVar[tuple[str, str] | None] = None  # A Hub id and its revision.
+    flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
+    targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
+    ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
     auto_model: ClassVar[Any]
     pipeline: ClassVar[type[SpansPipeline]]
@@ -25,28 +30,36 @@ class Task(ABC):
         """Whether the task's pipeline takes this model."""
         return any(isinstance(model_or_config, (model, model.config_class)) for model in self.models)
 
+    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+        """Where each of several targets has one of the `free` columns: the table with them in one, and their names."""
+        return table, []
+
     @abstractmethod
     def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
         """The inputs and the targets to read from a table, given which roles it `has` a column for."""
 
     @abstractmethod
-    def find_labels(self, rows: Sequence[Row], columns: Columns) -> list[str]:
-        """The values that the label role takes in training rows; none if it is free text."""
+    def find_labels(self, examples: Examples) -> list[str]:
+        """The labels that training rows show; none where there is only free text."""
 
     @abstractmethod
-    def check_targets(self, rows: Sequence[Row], columns: Columns, problems: RowProblems) -> dict[str, int]:
-        """Complete each row's targets or report it, and return counts for the user, by their descriptions."""
+    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
+        """Complete each row's targets or report it, and return counts for the user."""
 
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         """Checked rows, with those joined that are references for one input."""
         return rows
 
     @abstractmethod
-    def metrics(self, columns: Columns) -> tuple[str, ...]:
-        """The names of the metrics for such data, the main one first."""
+    def metric(self, columns: Columns) -> str:
+        """The name of the main metric for such data."""
 
     @abstractmethod
-    def score(self, metric: str, row: Row, result: Result) -> float: ...
+    def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float: ...
+
+    @abstractmethod
+    def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> dict[str, Any]:
+        """Further scores, by name. One whose name starts with `by_` is a table."""
 
     @abstractmethod
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
@@ -63,9 +76,9 @@ class Task(ABC):
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpansPreTrainedModel, Any]:
         """A new model on a pretrained encoder, and its tokenizer."""
 
-    @abstractmethod
     def trainable(self, model: Any, tokenizer: Any) -> SpansPreTrainedModel:
         """Any model that the task `runs`, as one that the Trainer can train."""
+        return model
 
     @abstractmethod
     def describe_data(self, config: Any, examples: Examples) -> None:

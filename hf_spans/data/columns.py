@@ -15,6 +15,7 @@ class Role(NamedTuple):
     is_nested: bool = False  # Its cells may hold lists or objects, and are passed on as they are.
 
 
+TEXT = Role("text", ("text", "context", "tweet", "sentence", "review", "content"))
 ID = Role("id", ("id", "text_id", "tweet_id"))
 
 

@@ -1,15 +1,25 @@
 """Columns that hold one of a few labels, such as a sentiment."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
+
+from hf_spans.data.reading import is_blank
 
 _MOST_LABELS = 32
+_ZERO_DECIMALS = re.compile(r"^(-?\d+)\.0+$")
 
 
 def _plain(label: str) -> str:
     return unicodedata.normalize("NFKC", label).strip().casefold()
+
+
+def label_text(cell: Any) -> str | None:
+    """A cell as a label, or None if it is blank. pandas and spreadsheets make 1.0 of 1 beside an empty cell."""
+    return None if is_blank(cell) else _ZERO_DECIMALS.sub(r"\1", str(cell).strip())
 
 
 def match_label(value: str, labels: Sequence[str]) -> str | None:

@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from hf_spans.data.problems import DataError, list_rows
+from hf_spans.data.semeval import semeval_sentences
 from hf_spans.data.squad import squad_questions
 
 _DELIMITERS = ",\t;|"
@@ -34,7 +35,7 @@ class Table:
 
 
 def read_table(source: Any, encoding: str | None = None) -> Table:
-    """Read CSV, TSV, xlsx, JSON, JSON lines or parquet, gzipped or not, or take a DataFrame, Dataset or list of dicts.
+    """Read CSV, TSV, xlsx, JSON, JSON lines, parquet or XML, gzipped or not, or take rows that are in memory.
 
     `encoding` is needed only for text files that are neither UTF-8 nor UTF-16.
     """
@@ -184,6 +185,11 @@ def _read_json(name: str, content: bytes, encoding: str | None) -> Table:
     return _from_dicts(name, rows)
 
 
+def _read_xml(name: str, content: bytes, encoding: str | None) -> Table:
+    sentences = semeval_sentences(name, _decode(name, content, encoding) if encoding else content)
+    return _from_dicts(name, dict(enumerate(sentences, start=1)))
+
+
 def _read_parquet(name: str, content: bytes, encoding: str | None) -> Table:
     import pyarrow.parquet
 
@@ -207,4 +213,5 @@ _READERS: dict[str, Callable[[str, bytes, str | None], Table]] = {
     ".ndjson": _read_json,
     ".json": _read_json,
     ".parquet": _read_parquet,
+    ".xml": _read_xml,
 }

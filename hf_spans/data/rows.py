@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hf_spans.data.columns import Role
@@ -24,6 +24,7 @@ class Examples:
     columns: dict[str, str]
     labels: list[str]
     counts: dict[str, int]
+    targets: list[str] = field(default_factory=list)  # What each row has a label for, if several, such as aspects.
 
 
 def texts_of(row: Row) -> tuple[str, ...]:

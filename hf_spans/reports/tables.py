@@ -24,8 +24,21 @@ def print_scores(metrics: dict[str, Any]) -> None:
                 table.add_row(decoding, *([fold] if folds else []), *scores, style=style)
             if folds:
                 table.add_section()
+        for name, parts in summary["details"].items():
+            if name.startswith("by_") and split == metrics["scored_on"]:
+                Console().print(_by_part(name.removeprefix("by_"), metrics["metric"], parts))
         Console().print(table)
     if calibration := metrics["calibration"]:
-        settings = ", ".join(f"{name} {value:.3g}" for name, value in calibration["settings"].items())
+        settings = ", ".join(
+            name if isinstance(value, list) else f"{name} {value:.3g}"
+            for name, value in calibration["settings"].items()
+        )
         errors = f"{calibration['error_before']:.3f} before, {calibration['error_after']:.3f} after"
         Console().print(Text(f"Fitted on {calibration['rows']:,} rows: {settings}. Calibration error {errors}."))
+
+
+def _by_part(heading: str, metric: str, scores: dict[str, float]) -> Table:
+    table = Table(heading, metric, box=box.SIMPLE_HEAD)
+    for part, score in scores.items():
+        table.add_row(Text(part), f"{score:.4f}")
+    return table

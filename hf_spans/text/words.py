@@ -14,6 +14,7 @@ _JOINER = rf"(?!{_POSSESSIVE})(?:['’`]|(?<=\d)[.,:](?=\d))"
 _GRAPHEMES = regex.compile(_GRAPHEME, regex.V1)
 _WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|(?<=\w){_POSSESSIVE}|{_GRAPHEME}", regex.V1)
 _WORD_ENDING = regex.compile(rf"(?<=\w){_POSSESSIVE}")
+_UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED}]")
 _CHUNKS = regex.compile(rf"(?:(?![{_UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
 # The same words, several times faster, where every character is a grapheme of its own.
 _ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|(?<=\w){_POSSESSIVE}|[^{_SPACE}]", regex.ASCII)
@@ -30,6 +31,11 @@ def word_spans(text: str) -> list[tuple[int, int]]:
     [(0, 5), (6, 8), (8, 9)]
     """
     return [match.span() for match in (_ASCII_WORDS if text.isascii() else _WORDS).finditer(text)]
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether it has a character of a script that is written without spaces."""
+    return _UNSPACED_CHARACTER.search(word) is not None
 
 
 def is_word_ending(text: str, start: int) -> bool:

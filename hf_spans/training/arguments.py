@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from transformers import TrainingArguments
 
+from hf_spans.core.modeling import is_pretrained
 from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_cores
 
 
@@ -23,8 +24,11 @@ def _option(default: Any, help_text: str) -> Any:
 class SpanTrainingArguments(TrainingArguments):
     """`TrainingArguments`, where `None` leaves a setting to be fitted to the model, the data and the hardware."""
 
-    learning_rate: float | None = _option(None, "Default: 2e-4 for a small encoder, 3e-5 for a base one, else 1.5e-5.")
-    num_train_epochs: float | None = _option(None, "Default: 2, and up to 20 for a small file.")
+    learning_rate: float | None = _option(None, "Default: 2e-3 from scratch, else 2e-4, 3e-5 or 1.5e-5 by size.")
+    head_learning_rate: float | None = _option(None, "For the layers above the encoder. Default: the task's.")
+    num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
+    ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
+    early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
     per_device_train_batch_size: int = _option(32, "Windows in a batch, on each device.")
     warmup_steps: float = _option(0.1, "Steps of warm-up, or their share of all steps.")
@@ -38,6 +42,13 @@ class SpanTrainingArguments(TrainingArguments):
             self.dataloader_pin_memory = False
         if self.bf16 is None:
             self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
+        if self.early_stopping_patience:
+            self.load_best_model_at_end = self.restore_callback_states_from_checkpoint = True
+            if self.eval_strategy == "no":
+                self.eval_strategy: Any = "epoch"
+                self.save_strategy = "epoch"
+        if self.load_best_model_at_end:
+            self.metric_for_best_model: str | None = self.metric_for_best_model or "score"
         super().__post_init__()
         if self.use_cpu and self.world_size == 1:
             reclaim_cores()
@@ -53,12 +64,20 @@ class SpanTrainingArguments(TrainingArguments):
         changed.__dict__.update(changes)
         return changed
 
-    def fitted(self, hidden_size: int, windows: int) -> Self:
+    def fitted(self, model: Any, windows: int) -> Self:
         """These arguments with the schedule filled in."""
+        encoder = model.config.get_text_config()
         changes: dict[str, float] = {}
         if self.learning_rate is None:
-            changes["learning_rate"] = 2e-4 if hidden_size < 512 else 3e-5 if hidden_size < 1024 else 1.5e-5
+            size = getattr(encoder, "hidden_size", 0)
+            rate = 2e-4 if size < 512 else 3e-5 if size < 1024 else 1.5e-5
+            changes["learning_rate"] = rate if is_pretrained(encoder) else 2e-3
+        if self.head_learning_rate is None and model.head_learning_rate:
+            changes["head_learning_rate"] = max(
+                model.head_learning_rate, self.learning_rate or changes["learning_rate"]
+            )
         if self.num_train_epochs is None:
             batch_size = self.per_device_train_batch_size * self.devices * self.gradient_accumulation_steps
-            changes["num_train_epochs"] = enough_epochs(150, windows / batch_size, fewest=2, most=20)
+            fewest = model.fewest_epochs * (1 if is_pretrained(encoder) else 2)
+            changes["num_train_epochs"] = enough_epochs(150, windows / batch_size, fewest, most=20)
         return self.changed(**changes)

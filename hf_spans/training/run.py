@@ -1,22 +1,26 @@
 """Cross-validation: a model for each fold, each trained once however often the run is started."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from transformers import AutoModel, AutoTokenizer, PrinterCallback, ProgressCallback, set_seed
 
 from hf_spans.core.task import Task
+from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import count
-from hf_spans.data.rows import Examples, Row
+from hf_spans.data.rows import Examples, Row, texts_of
+from hf_spans.encoders.creation import ENCODERS, new_encoder
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint
 from hf_spans.training.processes import map_rows, wait_for_everyone
 from hf_spans.training.progress import NamedProgress, say
 from hf_spans.training.trainer import SpanTrainer
 
+HELD_OUT_PARTS = 10
 T = TypeVar("T")
 ModelAndTokenizer = tuple[Any, Any]
 
@@ -36,6 +40,8 @@ class Run:
     folder: RunFolder
     eval_rows: list[Row]
     callbacks: Sequence[Any] = ()
+    encoder_settings: Mapping[str, Any] = field(default_factory=dict)
+    combine: str = "mean"
 
     def inside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
         return [row for row, own in zip(rows, self.fold_of, strict=True) if own == fold]
@@ -45,14 +51,33 @@ class Run:
 
     def train_member(self, fold: int) -> ModelAndTokenizer:
         """The task's model on this fold's encoder. Several encoders take the folds in turn."""
-        encoder = self.encoders[fold % len(self.encoders)]
+        rows, held_out = self.outside(fold, self.examples.rows), self.inside(fold, self.examples.rows)
+        watched = held_out or self.eval_rows
+        if self.args.load_best_model_at_end and not self.stops_on_held_out():  # Scored rows must not choose the epoch.
+            parts = assign_folds(rows, [""] * len(rows), HELD_OUT_PARTS, self.args.seed)
+            watched = [row for row, part in zip(rows, parts, strict=True) if not part]
+            rows = [row for row, part in zip(rows, parts, strict=True) if part]
         return self.fit(
             f"fold-{fold + 1}" if self.folds > 1 else "model",
-            partial(self.task.build, encoder, self.examples, **self.model_settings),
-            self.prepare(self.outside(fold, self.examples.rows)),
-            self.inside(fold, self.examples.rows) or self.eval_rows,
+            partial(self._build, self.encoders[fold % len(self.encoders)], rows),
+            self.prepare(rows),
+            watched,
             seed=self.args.seed + fold,
         )
+
+    def stops_on_held_out(self) -> bool:
+        """Where other rows give the score, the held-out ones may choose the best epoch, and then go unreported."""
+        return self.args.load_best_model_at_end and self.folds == 1 and bool(self.eval_rows) and 0 in self.fold_of
+
+    def _build(self, encoder: str, rows: Sequence[Row]) -> ModelAndTokenizer:
+        if encoder not in ENCODERS:
+            return self.task.build(encoder, self.examples, **self.model_settings)
+        texts = (text for row in rows for text in (*texts_of(row), row.get(self.task.pipeline.label_role, "")))
+        with TemporaryDirectory() as folder:
+            say(self.args, new_encoder(encoder, texts, folder, **self.encoder_settings))
+            model, tokenizer = self.task.build(folder, self.examples, **self.model_settings)
+        model.encoder.config.name_or_path = ""
+        return model, tokenizer
 
     def fit(
         self,

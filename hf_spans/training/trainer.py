@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
+from transformers import EarlyStoppingCallback
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
@@ -18,6 +18,7 @@ from hf_spans.core.registry import task_of
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
 from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
 from hf_spans.training.sampler import LengthGroupedSampler
@@ -62,7 +63,7 @@ class SpanTrainer(TrainerWithSampler):
             self.task.describe_data(model.config, examples)
             windows = _windows(examples.rows, processor)
         if isinstance(args, SpanTrainingArguments):
-            args = args.fitted(getattr(model.config.get_text_config(), "hidden_size", 0), len(windows or [None]))
+            args = args.fitted(model, len(windows or [None]))
         kwargs.setdefault("data_collator", processor.collate)
         super().__init__(model, args, train_dataset=windows, processing_class=processing_class, **kwargs)
         if windows is not None:
@@ -70,10 +71,28 @@ class SpanTrainer(TrainerWithSampler):
             seed = args.seed if args.data_seed is None else args.data_seed
             self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed)
             self.add_callback(self.sampler)
+        self.average = WeightAverage(model, args.ema_decay) if getattr(args, "ema_decay", None) else None
+        if self.average:
+            self.add_callback(self.average)
+        if getattr(args, "early_stopping_patience", None) and args.load_best_model_at_end:
+            self.add_callback(EarlyStoppingCallback(args.early_stopping_patience))
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
+    def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if self.average and isinstance(resume_from_checkpoint, str | Path):
+            self.average.resumed_from = Path(resume_from_checkpoint)
         with without_cudnn_attention():
-            return super().train(*args, **kwargs)
+            return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and (rate := getattr(self.args, "head_learning_rate", None)):
+            in_encoder = set(self.model.base_model.parameters())
+            for group in list(optimizer.param_groups):
+                head = [each for each in group["params"] if each not in in_encoder]
+                group["params"] = [each for each in group["params"] if each in in_encoder]
+                optimizer.add_param_group(group | {"params": head, "lr": rate})
+        return optimizer
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
         """The task's metric for each named decoding; `score` is the pipeline's default one.
@@ -89,9 +108,10 @@ class SpanTrainer(TrainerWithSampler):
 
         started = time.time()
         examples = load_rows(self.task.name, dataset, "evaluate", like=self.model.config)
-        rows, decodings = examples.rows, decode_all(self._pipeline(), examples.rows, self.args)
-        score = partial(self.task.score, self.task.metrics(self.model.config.columns or examples.columns)[0])
-        scores = {name: fmean(map(score, rows, results)) for name, results in decodings.items()}
+        with self.average.in_place() if self.average else nullcontext():
+            rows, decodings = examples.rows, decode_all(self._pipeline(), examples.rows, self.args)
+        metric = self.task.metric(self.model.config.columns or examples.columns)
+        scores = {name: self.task.score(metric, rows, results) for name, results in decodings.items()}
         default = next(iter(decodings))
         scores["score"] = scores[default]
         if self.compute_metrics is not None:
@@ -111,7 +131,7 @@ class SpanTrainer(TrainerWithSampler):
         return PredictionOutput(next(iter(decodings.values())), None, metrics)
 
     def calibrate(self, dataset: Any) -> dict[str, Any]:
-        """Fit the model's temperature, and any threshold, to labelled rows that it neither trains nor is scored on.
+        """Fit the temperature, and any threshold or offsets, to rows that the model neither trains nor is scored on.
 
         They go into its config, so call this before `save_model`. Returns them, with the calibration before and after.
         """
@@ -126,6 +146,8 @@ class SpanTrainer(TrainerWithSampler):
         super().save_model(output_dir, *args, **kwargs)
         if self.args.should_save:  # A saved model holds no pickle.
             Path(output_dir or self.args.output_dir, TRAINING_ARGS_NAME).unlink(missing_ok=True)
+            if self.average:
+                self.average.save(Path(output_dir or self.args.output_dir))
 
     def _pipeline(self) -> Any:
         return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)

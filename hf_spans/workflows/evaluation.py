@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
-from statistics import fmean
 from typing import Any
 
 from hf_spans.core.pipeline import Decodings
@@ -22,28 +20,22 @@ def evaluate(model: Any, data: Any, **reading: Any) -> dict[str, Any]:
     pipeline = load_pipeline(model)
     task = get_task(pipeline.task)
     examples = rows_for(pipeline, data, "evaluate", **reading)
-    metrics = task.metrics(pipeline.settings.columns or examples.columns)
-    summary = summarise(task, metrics, examples.rows, pipeline.decode_all(examples.rows), examples.labels)
+    metric = task.metric(pipeline.settings.columns or examples.columns)
+    summary = summarise(task, metric, pipeline.settings, examples.rows, pipeline.decode_all(examples.rows))
     decoding, score = next(iter(summary["scores"].items()))
-    return {"score": score, "metric": metrics[0], "decoding": decoding, **summary, "counts": examples.counts}
+    return {"score": score, "metric": metric, "decoding": decoding, **summary, "counts": examples.counts}
 
 
 def summarise(
-    task: Task,
-    metrics: Sequence[str],
-    rows: Sequence[Row],
-    decodings: Decodings,
-    labels: Sequence[str],
-    folds: Sequence[int] = (),
+    task: Task, metric: str, settings: Any, rows: Sequence[Row], decodings: Decodings, folds: Sequence[int] = ()
 ) -> dict[str, Any]:
-    """The first metric for each decoding: over all rows, by label and by fold. `details` has all, for the default."""
-    by_row = {name: list(map(partial(task.score, metrics[0]), rows, results)) for name, results in decodings.items()}
-    default = next(iter(decodings.values()))
-    details = {metric: fmean(map(partial(task.score, metric), rows, default)) for metric in metrics}
-    details["calibration_error"] = calibration_of(task, rows, default)
+    """The metric for each decoding: over all rows, by label and by fold. `details` are those of the default one."""
+    default, labels = next(iter(decodings.values())), settings.labels
+    details = task.details(settings, rows, default) | {"calibration_error": calibration_of(task, rows, default)}
 
     def over(indices: Sequence[int]) -> dict[str, Any]:
-        scores = {name: fmean(row_scores[i] for i in indices) for name, row_scores in by_row.items()}
+        own = [rows[i] for i in indices]
+        scores = {name: task.score(metric, own, [results[i] for i in indices]) for name, results in decodings.items()}
         return {"rows": len(indices), "scores": scores}
 
     def by_label(indices: Sequence[int]) -> dict[str, Any]:

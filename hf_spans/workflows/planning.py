@@ -3,26 +3,30 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from hf_spans.core.ensemble import RULES
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import DataError, count
 from hf_spans.data.rows import Examples, Row, has_text, texts_of
+from hf_spans.encoders.creation import ENCODERS
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder
 from hf_spans.training.progress import say
-from hf_spans.training.run import Run
+from hf_spans.training.run import HELD_OUT_PARTS, Run
 from hf_spans.workflows.loading import load_config
 
-_HELD_OUT_PARTS, _FEWEST_TEXTS_TO_HOLD_OUT = 10, 50
+_FEWEST_TEXTS_TO_HOLD_OUT = 50
 # A run carries on only if these are unchanged. Logging, saving and precision may differ.
 _ARGUMENTS_THAT_SHAPE_WEIGHTS = (
     *("learning_rate", "num_train_epochs", "max_steps", "warmup_steps", "lr_scheduler_type", "lr_scheduler_kwargs"),
     *("per_device_train_batch_size", "gradient_accumulation_steps", "devices", "dataloader_drop_last"),
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
     *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
+    *("head_learning_rate", "ema_decay", "early_stopping_patience"),
 )
 
 
@@ -36,38 +40,53 @@ def plan_run(
     prepare: Callable[[list[Row]], list[Row]],
     model_settings: dict[str, Any],
     callbacks: Sequence[Any],
+    encoder_settings: Mapping[str, Any],
+    combine: str,
 ) -> Run:
     if folds < 1:
         raise DataError(f"--folds must be 1 or more, not {folds}.")
+    if combine not in RULES:
+        raise DataError(f"--combine must be {' or '.join(RULES)}, not {combine}.")
     if args.push_to_hub:
         raise DataError("--push_to_hub would upload the run's working files. Call the trained pipeline's push_to_hub.")
     for each in filter(None, (examples, eval_examples)):
         say(args, _describe(each))
-    if (role := task.pipeline.label_role) not in examples.columns:
+    if examples.targets:
+        say(
+            args,
+            f"{task.targets_name.capitalize()}: {', '.join(examples.targets)}. Labels: {', '.join(examples.labels)}.",
+        )
+    elif (role := task.pipeline.label_role) not in examples.columns:
         say(args, f"No {role} column, so the model reads the text alone. --{role}_column NAME names one.")
     elif examples.labels:
         counts = Counter(row[role] for row in examples.rows)
         say(args, "Labels: " + ", ".join(f"{label} ({counts[label]:,})" for label in examples.labels) + ".")
     eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
     encoders = _choose_encoders(task, examples, encoder, folds, args)
+    if encoder_settings and not set(encoders) & set(ENCODERS):
+        raise DataError(f"{', '.join(encoder_settings)} can be set only for --encoder {' or '.join(ENCODERS)}.")
     fold_of = _split(task, examples, folds, bool(eval_rows), args)
     record = {
         "task": task.name,
         "data": _digest([examples.rows, prepare(list(examples.rows)), examples.labels, examples.columns]),
         "encoder": encoders,
+        "encoder_settings": {name: _without_folder(name, value) for name, value in encoder_settings.items()},
         "folds": folds,
+        "combine": combine,
         "held_out_rows": sum(fold is not None for fold in fold_of),
         **model_settings,
         **{name: getattr(args, name) for name in _ARGUMENTS_THAT_SHAPE_WEIGHTS},
     }
     folder = RunFolder(args.output_dir, record)
-    return Run(task, examples, folds, fold_of, encoders, model_settings, prepare, args, folder, eval_rows, callbacks)
+    data = task, examples, folds, fold_of
+    return Run(*data, encoders, model_settings, prepare, args, folder, eval_rows, callbacks, encoder_settings, combine)
 
 
 def _describe(examples: Examples) -> str:
-    columns = ", ".join(f"{role} from {column!r}" for role, column in examples.columns.items())
+    columns = ", ".join(f"{role} from {column!r}" for role, column in examples.columns.items() if column != role)
     counts = ", ".join(f"{what.replace('_', ' ')}: {number:,}" for what, number in examples.counts.items() if number)
-    return f"{examples.name}: {count(len(examples.rows), 'row')} used{counts and f' ({counts})'}; {columns}."
+    used = f"{count(len(examples.rows), 'row')} used{counts and f' ({counts})'}"
+    return f"{examples.name}: {'; '.join(filter(None, [used, columns]))}."
 
 
 def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTrainingArguments) -> list[Row]:
@@ -90,7 +109,8 @@ def _choose_encoders(
             f"Each fold trains one encoder, so {len(encoders)} encoders need --folds {len(encoders)} or more."
         )
     for name in encoders:  # A mistyped name should not wait for its fold.
-        load_config(name)
+        if name not in ENCODERS:
+            load_config(name)
     return encoders
 
 
@@ -103,14 +123,21 @@ def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: Spa
         return [None] * len(rows)
     if len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
         lost = (
-            "no threshold is fitted." if has_eval else "there will be no score. --eval_data with other texts gives one."
+            "no threshold or offset is fitted."
+            if has_eval
+            else "there will be no score. --eval_data with other texts gives one."
         )
         say(args, f"Too few rows to hold any out, so {lost}")
         return [None] * len(rows)
-    fold_of = [None if part else 0 for part in assign_folds(rows, strata, _HELD_OUT_PARTS, args.seed)]
+    fold_of = [None if part else 0 for part in assign_folds(rows, strata, HELD_OUT_PARTS, args.seed)]
     use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score"
     say(args, f"Holding out {count(fold_of.count(0), 'row')} {use}.")
     return fold_of
+
+
+def _without_folder(name: str, value: Any) -> Any:
+    """The record is saved beside the model, so it knows a file by its name and size, and not by its path."""
+    return [Path(value).name, Path(value).stat().st_size] if name == "word_vectors" else value
 
 
 def _digest(content: Any) -> str:

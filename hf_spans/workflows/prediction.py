@@ -30,25 +30,20 @@ def predict(
     pipeline = load_pipeline(model)
     rows = rows_for(pipeline, table, "predict", **reading).rows
     if output is not None and Path(output).exists() and not overwrite:
-        _check_holds_predictions(Path(output), list(_as_columns(list(pipeline.results(rows[:1])))))
+        _check_holds_predictions(Path(output), list(pipeline.flatten(next(pipeline.results(rows[:1])))))
     return add_results(pipeline, table, rows, output)
 
 
 def add_results(pipeline: Any, table: Table, rows: list[Row], output: str | Path | None) -> pd.DataFrame:
     results = list(tqdm(pipeline.results(rows), total=len(rows), unit="row", leave=False, disable=None))
 
-    added = _as_columns(results).set_axis(table.frame.index)
+    added = pd.DataFrame(map(pipeline.flatten, results), index=table.frame.index)
     while {str(name).strip().lower() for name in table.frame} & {name.lower() for name in added}:
         added = added.add_prefix("predicted_")
     frame = pd.concat([table.frame, added], axis=1).reset_index(drop=True)
     if output is not None:
         write_table(frame, output, guard=list(added))
     return frame
-
-
-def _as_columns(results: list[Any]) -> pd.DataFrame:
-    """A result in parts gets a column for each field of each, such as `q_answer`."""
-    return pd.json_normalize(results, sep="_")
 
 
 def _check_holds_predictions(path: Path, result_names: list[str]) -> None:

@@ -14,6 +14,7 @@ from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import Row
 from hf_spans.data.writing import write_json, write_table
+from hf_spans.encoders.creation import ENCODERS
 from hf_spans.hub.cards import write_card
 from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
@@ -59,6 +60,8 @@ def train(
     headline: str | None = None,
     overwrite_output_dir: bool = False,
     callbacks: Sequence[Any] = (),
+    encoder_settings: Mapping[str, Any] | None = None,
+    combine: str = "mean",
     **model_settings: Any,
 ) -> TrainedModel:
     """Train, save and score a model. Called again, it carries on from its finished folds and last checkpoint.
@@ -66,12 +69,14 @@ def train(
     Args:
         data, eval_data: Anything that `load_rows` reads, or its result.
         args: The training arguments, or just the output folder.
-        encoder: A Hub id or a folder. Several take the folds in turn. By default, one that suits the hardware.
+        encoder: A Hub id, a folder or `bilstm`. Several take the folds in turn. By default, one that suits the rows.
         folds: 1 trains one model. More cross-validate, and save all the folds' models as one.
         prepare: Changes a fold's training rows before an encoder sees them, for example to repair labels. Scores
             and later stages use the rows as given.
         rules: More decodings to score, by name: each takes a row and its default result, and gives another result.
         headline: The decoding or rule that metrics.json calls `score`. By default, the pipeline's default.
+        encoder_settings: For `bilstm`: fields of its config, and `word_vectors`, a file.
+        combine: How the folds' models answer as one: by `mean` or by `vote`.
         model_settings: Fields of the model's config, such as `lowercase=True`.
 
     ```python
@@ -84,7 +89,19 @@ def train(
         args = SpanTrainingArguments(output_dir=str(args))
     examples = load_rows(task, data)
     eval_examples = None if eval_data is None else load_rows(task, eval_data, "evaluate", like=examples)
-    run = plan_run(get_task(task), examples, eval_examples, args, encoder, folds, prepare, model_settings, callbacks)
+    run = plan_run(
+        get_task(task),
+        examples,
+        eval_examples,
+        args,
+        encoder,
+        folds,
+        prepare,
+        model_settings,
+        callbacks,
+        encoder_settings or {},
+        combine,
+    )
     names = [*run.task.pipeline.decodings, *(rules or {})]
     if headline is not None and headline not in names:
         raise ValueError(f"headline={headline!r} is not one of {', '.join(names)}.")
@@ -103,7 +120,8 @@ def train(
         write_json(trained.metrics, run.folder.path / "metrics.json")
         if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
             example = run.task.example(examples)
-            write_card(run.folder.path, task, run.task.hub_tag, run.encoders, folds, example, trained.metrics)
+            bases = [name for name in run.encoders if name not in ENCODERS]
+            write_card(run.folder.path, task, run.task.hub_tag, bases, folds, example, trained.metrics)
         print_scores(trained.metrics)
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
@@ -147,12 +165,12 @@ def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, R
 
 
 def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
-    metrics = run.task.metrics(run.examples.columns)
-    summary_of = partial(summarise, run.task, metrics, labels=run.examples.labels)
+    metric = run.task.metric(run.examples.columns)
+    summary_of = partial(summarise, run.task, metric, trained.pipeline.settings)
     splits = {}
     if run.eval_rows:
         splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows))
-    if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists():
+    if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists() and not run.stops_on_held_out():
         saved = read_table(run.folder.path / _OUT_OF_FOLD).frame
         decodings = {name: saved[name].tolist() for name in run.task.pipeline.decodings}
         summary = summary_of(rows, _with_rules(rows, decodings, trained.rules), folds=saved["fold"].tolist())
@@ -163,7 +181,7 @@ def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
         splits.get("eval_data", {}).get("details", {}).pop("calibration_error", None)
     return {
         "score": splits[scored_on]["scores"][headline] if scored_on else None,
-        "metric": metrics[0],
+        "metric": metric,
         "decoding": headline,
         "scored_on": scored_on,
         "splits": splits,

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tiny import ROWS, TASK, write_rows
+from tiny import ASPECT_TASK, ROWS, TASK, reviews, write_rows
 
 from hf_spans import read_table
 from hf_spans.cli import main
@@ -70,6 +70,34 @@ def test_predict_replaces_only_its_own_kind_of_file_unasked(one_stage, tmp_path)
     run(*command, labelled, "--overwrite")
     run(*command, labelled)
     assert "answer" in read_table(labelled).frame
+
+
+def test_aspects_from_scratch(tmp_path, capsys):
+    data, model = write_rows(tmp_path / "rows.csv", reviews(60)), tmp_path / "model"
+    (tmp_path / "vectors.txt").write_text("soup 1 0 0 0\nhost 0 1 0 0\n")
+    encoder = ["--encoder", "bilstm", "--word_vectors", tmp_path / "vectors.txt", "--encoder_settings", "lstm_size=8"]
+    aids = [
+        "--class_weighting",
+        0.5,
+        "--focal_gamma",
+        2,
+        "--ema_decay",
+        0.9,
+        "--labels",
+        -2,
+        -1,
+        1,
+        "--aspects",
+        "food",
+    ]
+    run("train", ASPECT_TASK, "--data", data, "--output_dir", model, "--decoder_size", 8, *encoder, *aids)
+    assert "vectors.txt covers" in capsys.readouterr().err
+    assert not any(str(tmp_path) in path.read_text() for path in model.glob("*.json"))
+    run("evaluate", model, data)
+    assert list(json.loads(capsys.readouterr().out)["details"]["by_aspect"]) == ["food"]
+    run("predict", model, data, "--output", tmp_path / "out.csv")
+    added = [f"food_{name}" for name in ("label", "score", "evidence_text", "evidence_start", "evidence_end")]
+    assert list(read_table(tmp_path / "out.csv").frame)[-5:] == added
 
 
 def test_a_missing_model_is_named(tmp_path):

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 from datasets import Dataset
 from tiny import ROWS, TASK, arguments
-from transformers import AutoTokenizer, pipeline, set_seed
+from transformers import AutoTokenizer, BertConfig, pipeline, set_seed
 
 from hf_spans import SpanExtractionModel, SpanTrainer, SpanTrainingArguments, evaluate
 
@@ -32,10 +34,14 @@ def test_it_trains_on_raw_rows_and_scores_as_the_pipeline_does(encoder, tmp_path
 
 def test_the_schedule_fits_the_model_and_the_data_unless_it_is_given(tmp_path):
     args = SpanTrainingArguments(output_dir=str(tmp_path))
-    large, small = args.fitted(hidden_size=768, windows=20_000), args.fitted(hidden_size=384, windows=800)
+    base, mini = (
+        SimpleNamespace(config=BertConfig(hidden_size=size), head_learning_rate=None, fewest_epochs=2)
+        for size in (768, 384)
+    )
+    large, small = args.fitted(base, windows=20_000), args.fitted(mini, windows=800)
     assert (large.learning_rate, large.num_train_epochs) == (3e-5, 2)
     assert (small.learning_rate, small.num_train_epochs) == (2e-4, 6)
-    assert args.changed(learning_rate=1e-5).fitted(384, 800).learning_rate == 1e-5
+    assert args.changed(learning_rate=1e-5).fitted(mini, 800).learning_rate == 1e-5
 
 
 def test_it_checks_rows_as_every_other_reader_does(one_stage, tmp_path):

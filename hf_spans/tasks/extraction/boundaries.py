@@ -8,6 +8,7 @@ import torch
 from scipy.special import expit
 from torch import Tensor
 
+from hf_spans.core.decisions import combine
 from hf_spans.tasks.extraction.loss import SpanOutput
 
 
@@ -52,10 +53,10 @@ class Boundaries(NamedTuple):
         return cls(edges, none / total, offsets, skipped)
 
     @classmethod
-    def mean(cls, each: Sequence[Self]) -> Self:
-        """The models' average, with the first one's tokens."""
+    def combined(cls, each: Sequence[Self], rule: str) -> Self:
+        """The models' mean, or their votes for the start and for the end, with the first one's tokens."""
         if len(each) == 1:
             return each[0]
         skipped = [one.skipped for one in each if one.skipped is not None]
-        edges, none = np.mean([one.edges for one in each], axis=0), np.mean([one.none for one in each], axis=0)
-        return cls(edges, none, each[0].tokens, np.mean(skipped, axis=0) if skipped else None)
+        outcomes = combine(np.stack([np.column_stack([one.edges, one.none]) for one in each]), rule)
+        return cls(outcomes[:, :-1], outcomes[:, -1], each[0].tokens, np.mean(skipped, axis=0) if skipped else None)

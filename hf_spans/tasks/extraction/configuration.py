@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Any
 
 from hf_spans.core.configuration import EncoderHeadConfig, SpansConfig
+from hf_spans.core.ensemble import EnsembleConfig
 
 KEPT_HEAD = "kept"
 
@@ -73,18 +74,13 @@ class CharacterSpanConfig(SpansConfig):
     label_smoothing: float = 0.1
 
 
-class TwoStageSpanConfig(AnswerSettings):
+class TwoStageSpanConfig(EnsembleConfig, AnswerSettings):
     """Both stages, with one model of each for every fold.
 
     Args:
-        members: The `SpanExtractionConfig` of each stage 1 model, as a dict.
-        member_tokenizers: For each member, the number of its tokenizer. 0 is the one beside the config; `n` is in
-            the folder `tokenizer_n`.
         characters: The `CharacterSpanConfig` of each stage 2 model, as a dict. Two texts have none.
     """
 
     model_type = "hf_spans_two_stage"
 
-    members: list[dict[str, Any]] = field(default_factory=list)
-    member_tokenizers: list[int] = field(default_factory=list)
     characters: list[dict[str, Any]] = field(default_factory=list)

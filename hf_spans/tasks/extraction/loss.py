@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers.utils import ModelOutput
 
+from hf_spans.core.losses import IGNORED, cross_entropy
+
 ELSEWHERE = -1  # The position of a start or end that lies outside the window, or of an answer that does not exist.
-IGNORED = -100  # Pads the references of a batch.
 _NOT_TEXT = -1e4  # No probability survives it, and float16 can hold it.
 
 
@@ -36,6 +37,7 @@ def span_output(
     end_positions: Tensor | None,
     label_smoothing: float,
     overlap_smoothing: float = 0.0,
+    focal_gamma: float = 0.0,
 ) -> SpanOutput:
     """Confine (batch, positions, 2 * texts) logits to their texts, and add their loss where positions are given.
 
@@ -59,7 +61,7 @@ def span_output(
             spread = spread + overlap_smoothing * _shares(is_text * _closeness(edges, length))
         targets = functional.pad(spread, (1, 0)).scatter_add(-1, edges - ELSEWHERE, 1 - spread.sum(-1, keepdim=True))
         targets = (targets * counts).sum(1) / counts.sum(1).clamp(min=1)
-        loss = -(targets * functional.pad(by_text, (1, 0)).log_softmax(-1)).sum(-1).mean()
+        loss = cross_entropy(functional.pad(by_text, (1, 0)), targets, focal_gamma).mean()
     start_logits, end_logits = by_text.amax(1).unbind(1)
     return SpanOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
 

@@ -89,7 +89,7 @@ class SpanExtractionModel(EncoderHeadModel):
             logits, null_logits = self.head(hidden, attention_mask), None
         text_mask = attention_mask if text_mask is None else text_mask
         smoothing = self.config.label_smoothing, self.config.overlap_smoothing
-        output = span_output(logits, text_mask, start_positions, end_positions, *smoothing)
+        output = span_output(logits, text_mask, start_positions, end_positions, *smoothing, self.config.focal_gamma)
         output.null_logits = null_logits
         if self.inside is not None:
             output.inside_logits = inside = self.inside(hidden)[..., 0].float()

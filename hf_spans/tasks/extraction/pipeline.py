@@ -6,7 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from hf_spans.core.pipeline import SpansPipeline
+from hf_spans.core.ensemble import members_of
+from hf_spans.core.pipeline import SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import Role
 from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
@@ -66,9 +67,6 @@ class SpanExtractionPipeline(SpansPipeline):
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(model, *args, **kwargs)
-        self._members: list[tuple[Any, Any]] = []
-        self._characters: list[Any] = []
-        self._processors: dict[tuple[int | None, ...], list[SpanExtractionProcessor]] = {}
         self._set_up(model)
 
     def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
@@ -81,14 +79,9 @@ class SpanExtractionPipeline(SpansPipeline):
     def _set_up(self, model: Any) -> None:
         if isinstance(model, CharacterSpanModel):
             raise ValueError("A character model needs its stage 1. Load the two-stage model that holds both.")
-        if isinstance(model, TwoStageSpanModel):
-            tokenizers = [self.tokenizer, *model.other_tokenizers]
-            own = (tokenizers[i] for i in model.config.member_tokenizers)
-            self._members, self._characters = list(zip(model.members, own, strict=True)), list(model.characters)
-        elif isinstance(model, SpanExtractionModel):
-            self._members = [(model, self.tokenizer)]
-        else:
+        if not isinstance(model, SpanExtractionModel | TwoStageSpanModel):
             raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "span-extraction"))
+        self._members, self._characters = members_of(model, self.tokenizer), list(getattr(model, "characters", []))
 
         def is_read_untrained(role: Role) -> bool:
             return role.name == QUERY.name or self._members[0][0].config.texts == 2
@@ -105,12 +98,8 @@ class SpanExtractionPipeline(SpansPipeline):
         max_question_len: int | None = None,
     ) -> Any:
         check_positive(max_length=max_length, max_question_len=max_question_len)
-        if (key := (max_length, stride, max_question_len)) not in self._processors:
-            options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
-            self._processors[key] = [
-                SpanExtractionProcessor(tokenizer, member.config, **options) for member, tokenizer in self._members
-            ]
-        return rows, self._processors[key]
+        options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
+        return rows, self._processors(SpanExtractionProcessor, **options)
 
     def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[Any]:
         rows, processors = inputs
@@ -118,7 +107,7 @@ class SpanExtractionPipeline(SpansPipeline):
             processor.boundaries(member, rows, batch_size)
             for (member, _), processor in zip(self._members, processors, strict=True)
         ]
-        return list(map(RowOutput, rows, _mean(by_member)))
+        return list(map(RowOutput, rows, _combined(by_member, getattr(self.settings, "combine", "mean"))))
 
     def postprocess(
         self,
@@ -178,7 +167,8 @@ class SpanExtractionPipeline(SpansPipeline):
         if len(cuts) < len(outputs):
             rows = with_boundaries([each.row for each in outputs], stage_one)
             most = batch_size or self._batch_size
-            cuts = _mean([model.processor().boundaries(model, rows, most) for model in self._characters])
+            by_model = [model.processor().boundaries(model, rows, most) for model in self._characters]
+            cuts = _combined(by_model, self.settings.combine)
         by_words = replace(search, align_to_words=True, top_k=1)
 
         def refined(text: str, own: Boundaries, cut: Boundaries) -> Boundaries:
@@ -190,11 +180,5 @@ class SpanExtractionPipeline(SpansPipeline):
         return [[refined(each.row["text"], each.stage_one[0], cut)] for each, (cut,) in zip(outputs, cuts, strict=True)]
 
 
-def check_positive(**options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and value <= 0:
-            raise ValueError(f"{name} must be above 0, not {value}.")
-
-
-def _mean(by_model: list[list[list[Boundaries]]]) -> list[list[Boundaries]]:
-    return [list(map(Boundaries.mean, zip(*row, strict=True))) for row in zip(*by_model, strict=True)]
+def _combined(by_model: list[list[list[Boundaries]]], rule: str) -> list[list[Boundaries]]:
+    return [[Boundaries.combined(text, rule) for text in zip(*row, strict=True)] for row in zip(*by_model, strict=True)]

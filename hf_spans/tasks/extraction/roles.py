@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from hf_spans.data.columns import Role
+from hf_spans.data.columns import TEXT, Role
 
-TEXT = Role("text", ("text", "context", "tweet", "sentence", "review", "content"))
 QUERY = Role("query", ("query", "question", "sentiment"))
 ANSWER = Role("answer", ("answer", "answers", "selected_text", "span", "answer_text"), is_nested=True)
 START = Role("start", ("answer_start", "start"), is_nested=True)

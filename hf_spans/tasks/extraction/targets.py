@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from hf_spans.core.batching import Features
+from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow, PlacedText
 from hf_spans.tasks.extraction.answers import Answer
-from hf_spans.tasks.extraction.loss import ELSEWHERE, IGNORED
+from hf_spans.tasks.extraction.loss import ELSEWHERE
 
 
 def with_targets(encoded: EncodedRow, answers: Sequence[Sequence[Answer]], marks_pieces: bool) -> list[Features]:

@@ -1,7 +1,9 @@
 """Span extraction, as the shared code sees it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import partial
+from statistics import fmean
+from typing import Any, ClassVar
 
 from transformers import AutoTokenizer, PreTrainedModel
 
@@ -21,6 +23,7 @@ from hf_spans.tasks.extraction.checkpoints import (
     is_question_answering,
 )
 from hf_spans.tasks.extraction.classifiers import ClassifierPipeline
+from hf_spans.tasks.extraction.heads import HEADS
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
 from hf_spans.tasks.extraction.questions import QuestionPipeline
@@ -28,7 +31,6 @@ from hf_spans.tasks.extraction.roles import input_roles, target_roles
 from hf_spans.tasks.extraction.training import train_two_stages
 from hf_spans.tasks.extraction.tuning import fit_settings
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
-from hf_spans.text.spans import is_quoted
 from hf_spans.training.run import Run
 
 _SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -42,6 +44,10 @@ class SpanExtraction(Task):
     models = (SpanExtractionModel, CharacterSpanModel, TwoStageSpanModel)
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
+    ensemble = TwoStageSpanModel
+    flags: ClassVar[dict[str, dict[str, Any]]] = {
+        "head": {"choices": list(HEADS), "help": "by default cnn, or a question-answering encoder's own"},
+    }
 
     def runs(self, model_or_config: Any) -> bool:
         stock = (QuestionPipeline, ClassifierPipeline)
@@ -51,21 +57,24 @@ class SpanExtraction(Task):
         inputs = input_roles(trained_on, has)
         return inputs, target_roles(inputs, has)
 
-    def find_labels(self, rows: Sequence[Row], columns: Columns) -> list[str]:
-        return [] if _has_questions(columns, rows) else infer_labels(row.get("query", "") for row in rows)
+    def find_labels(self, examples: Examples) -> list[str]:
+        is_free_text = _has_questions(examples.columns, examples.rows)
+        return [] if is_free_text else infer_labels(row.get("query", "") for row in examples.rows)
 
-    def check_targets(self, rows: Sequence[Row], columns: Columns, problems: RowProblems) -> dict[str, int]:
-        return check_answers(rows, columns, problems)
+    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
+        return check_answers(examples.rows, examples.columns, problems)
 
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         return join_references(rows, "id" in columns)
 
-    def metrics(self, columns: Columns) -> tuple[str, ...]:
-        main = "lcs_overlap" if "second_text" in columns else "token_f1" if _has_questions(columns) else "word_jaccard"
-        return tuple(dict.fromkeys([main, "token_f1", "exact_match"]))
+    def metric(self, columns: Columns) -> str:
+        return "lcs_overlap" if "second_text" in columns else "token_f1" if _has_questions(columns) else "word_jaccard"
 
-    def score(self, metric: str, row: Row, result: Result) -> float:
-        return scoring.score_row(metric, row, result)
+    def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float:
+        return fmean(map(partial(scoring.score_row, metric), rows, results))
+
+    def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> dict[str, Any]:
+        return {metric: self.score(metric, rows, results) for metric in ("token_f1", "exact_match")}
 
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         return scoring.scores_and_outcomes(row, result)
@@ -112,8 +121,7 @@ class SpanExtraction(Task):
             config.no_answer_threshold = 0.5
         if config.columns:
             return
-        config.columns = dict(examples.columns)
-        config.quoted_texts |= all(is_quoted(text) for row in examples.rows for text in texts_of(row))
+        config.note_reading(examples)
         # Without a limit, a long text's best start and best end could belong to two distant mentions. Answers that
         # fill their text say nothing about how long an answer gets, so then there is none.
         lengths = [

@@ -25,14 +25,16 @@ def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, list[RowOutput]]
 
     stage_one_models, tokenizers = zip(*members, strict=True)
     if "second_text" in run.examples.columns:  # Stage 2 reads one text.
-        model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [])
+        model = TwoStageSpanModel.from_members(stage_one_models, tokenizers, combine=run.combine)
         return model, tokenizers[0], list(map(RowOutput, rows, stage_one))
 
     refined = with_boundaries(rows, stage_one)
     config = CharacterSpanConfig(alphabet=alphabet_of(row["text"] for row in rows), labels=run.examples.labels)
     characters = [_train_characters(run, fold, config, run.outside(fold, refined)) for fold in range(run.folds)]
     stage_two = run.out_of_fold("stage 2", refined, characters, _boundaries)
-    model = TwoStageSpanModel.from_stages(stage_one_models, tokenizers, [each for each, _ in characters])
+    model = TwoStageSpanModel.from_stages(
+        stage_one_models, tokenizers, [each for each, _ in characters], combine=run.combine
+    )
     return model, tokenizers[0], list(map(RowOutput, rows, stage_one, stage_two))
 
 
@@ -52,5 +54,6 @@ def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: li
         gradient_checkpointing=False,
         activation_checkpointing=False,
         learning_rate=_LEARNING_RATE,
+        head_learning_rate=None,
         num_train_epochs=enough_epochs(100, len(rows) / _BATCH_SIZE, fewest=_EPOCHS, most=40),
     )

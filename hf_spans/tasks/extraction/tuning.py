@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from hf_spans.core.decisions import TEMPERATURES
 from hf_spans.data.rows import texts_of
 from hf_spans.metrics.scores import token_f1
 from hf_spans.tasks.extraction.answers import answers_of
@@ -14,9 +15,8 @@ from hf_spans.tasks.extraction.pipeline import RowOutput, SpanExtractionPipeline
 from hf_spans.tasks.extraction.scoring import allowing_none, answer_words, is_right
 
 _FEWEST_EMPTY_ANSWERS = 5
-# Both run outwards from the value that changes nothing, which therefore wins a tie.
+# They run outwards from the value that changes nothing, which therefore wins a tie.
 _THRESHOLDS = expit(sorted(np.linspace(-12, 12, 97), key=abs))
-_TEMPERATURES = np.exp2(sorted(np.linspace(-3, 3, 97), key=abs))
 
 
 def fit_settings(
@@ -32,7 +32,7 @@ def fit_settings(
                 choices = answer_words(text, best), ""
                 chances = np.array([best["score"], boundaries.none.prod()])
                 own_f1s = [max(f1(answer["text"], choice) for answer in answers) for choice in choices]
-                by_temperature = tempered(chances[:, None], units_of(text, True), boundaries, _TEMPERATURES)
+                by_temperature = tempered(chances[:, None], units_of(text, True), boundaries, TEMPERATURES)
                 measured.append((chances, own_f1s, [is_right(answers, choice) for choice in choices], by_temperature))
     if not measured:
         return {}
@@ -47,4 +47,4 @@ def fit_settings(
     is_empty = prefers_none(probabilities[:, 0], probabilities[:, 1], 1 if threshold is None else threshold)
     given = np.arange(len(measured)), is_empty.astype(int)
     squared_errors = (scores[given] - outcomes[given][:, None]) ** 2
-    return settings | {"temperature": float(_TEMPERATURES[squared_errors.sum(0).argmin()])}
+    return settings | {"temperature": float(TEMPERATURES[squared_errors.sum(0).argmin()])}

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from hf_spans.tasks.extraction.loss import ELSEWHERE, IGNORED, span_output
+from hf_spans.core.losses import IGNORED
+from hf_spans.tasks.extraction.loss import ELSEWHERE, span_output
 
 TEXT_MASK = torch.tensor([[0, 1, 1, 1, 1, 0]])
 

@@ -1,0 +1,35 @@
+"""Losses that heads share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
+IGNORED = -100  # A target that teaches nothing.
+
+
+def cross_entropy(logits: Tensor, targets: Tensor, focal_gamma: float = 0.0) -> Tensor:
+    """Over the last axis, for soft targets. `focal_gamma` turns down what is already learned (Lin et al. 2017)."""
+    log_probabilities = logits.float().log_softmax(-1)
+    if focal_gamma:
+        targets = targets * (1 - log_probabilities.exp()).clamp(min=1e-6) ** focal_gamma
+    return -(targets * log_probabilities).sum(-1)
+
+
+def label_loss(
+    logits: Tensor, labels: Tensor, class_weights: Sequence | None = None, focal_gamma: float = 0.0
+) -> Tensor:
+    """The mean over the labels that are not `IGNORED`. `class_weights` has the shape of one row's logits."""
+    is_known = labels != IGNORED
+    targets = (functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * is_known[..., None]).float()
+    if class_weights is not None:
+        targets = targets * targets.new_tensor(class_weights)
+    return cross_entropy(logits, targets, focal_gamma).sum() / is_known.sum().clamp(min=1)
+
+
+def balancing_weights(counts: np.ndarray, power: float) -> np.ndarray:
+    """Each class's count to the power `-power`, scaled so that the mean row weighs 1. A power of 1 evens them out."""
+    counts = counts.clip(min=1).astype(float)
+    weights = counts**-power
+    return weights * counts.sum(-1, keepdims=True) / (weights * counts).sum(-1, keepdims=True)

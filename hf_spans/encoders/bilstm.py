@@ -1,0 +1,79 @@
+"""Stacked BiLSTMs over word embeddings, with a learned mix of the layers as in ELMo (Peters et al. 2018)."""
+
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedConfig, initialization
+from transformers.modeling_outputs import BaseModelOutput
+
+from hf_spans.core.layers import BiLstm
+from hf_spans.core.modeling import SpansPreTrainedModel
+
+
+class BiLstmConfig(PreTrainedConfig):
+    """
+    Args:
+        vocab_size: The most tokens in the vocabulary, and once that is built, their number.
+        embedding_size: Word vectors from a file set it to their own.
+        lstm_size: Units each way, so `hidden_size` is twice this.
+        layers: All but the first add their input to their output.
+    """
+
+    model_type = "hf_spans_bilstm"
+    is_pretrained: ClassVar[bool] = False
+
+    vocab_size: int = 50_000
+    embedding_size: int = 300
+    lstm_size: int = 300
+    layers: int = 3
+    dropout: float = 0.3
+    pad_token_id: int = 0
+
+    @property
+    def hidden_size(self) -> int:
+        return 2 * self.lstm_size
+
+
+class LayerMix(nn.Module):
+    def __init__(self, layers: int) -> None:
+        super().__init__()
+        self.log_shares = nn.Parameter(torch.zeros(layers))
+        self.scale = nn.Parameter(torch.ones(()))
+
+    def forward(self, layers: list[Tensor]) -> Tensor:
+        return sum(share * layer for share, layer in zip(self.scale * self.log_shares.softmax(0), layers, strict=True))
+
+
+class BiLstmEncoder(SpansPreTrainedModel):
+    config_class = BiLstmConfig
+
+    def __init__(self, config: BiLstmConfig) -> None:
+        super().__init__(config)
+        self.embed_tokens = nn.Embedding(config.vocab_size, config.embedding_size, config.pad_token_id)
+        self.dropout = nn.Dropout(config.dropout)
+        sizes = [config.embedding_size, *[config.hidden_size] * config.layers]
+        self.layers = nn.ModuleList(BiLstm(size, config.lstm_size) for size, _ in pairwise(sizes))
+        self.mix = LayerMix(config.layers)
+        self.post_init()
+
+    @torch.no_grad()
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, LayerMix):
+            initialization.zeros_(module.log_shares)
+            initialization.ones_(module.scale)
+        elif isinstance(module, nn.Embedding):
+            initialization.normal_(module.weight, std=0.3)  # About the spread of GloVe's numbers.
+        elif isinstance(module, nn.LSTM):
+            module.reset_parameters()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor | None = None, **unused: Any) -> BaseModelOutput:
+        attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        hidden = self.embed_tokens(input_ids)
+        outputs: list[Tensor] = []
+        for layer in self.layers:
+            read = layer(self.dropout(hidden), attention_mask)
+            hidden = hidden + read if outputs else read
+            outputs.append(hidden)
+        return BaseModelOutput(last_hidden_state=self.mix(outputs), hidden_states=tuple(outputs))

@@ -1,0 +1,57 @@
+"""Our encoders by name, and a new one for given texts."""
+
+from collections.abc import Iterable
+from inspect import get_annotations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from hf_spans.data.rows import encodable
+from hf_spans.data.vectors import read_vectors
+from hf_spans.encoders.bilstm import BiLstmEncoder
+from hf_spans.encoders.vocabulary import NORMALIZER, choose_tokens, count_words, word_tokenizer
+
+ENCODERS = {"bilstm": BiLstmEncoder}
+
+
+def new_encoder(
+    name: str, texts: Iterable[str], folder: str | Path, word_vectors: str | Path | None = None, **settings: Any
+) -> str:
+    """Save an untrained encoder with a vocabulary from `texts`; `folder` then serves as any Hub encoder does.
+
+    `settings` are fields of its config. Returns a sentence on the vocabulary, and on how much of it the vectors cover.
+
+    ```python
+    new_encoder("bilstm", texts, "runs/encoder", word_vectors="glove.6B.300d.txt", layers=2)
+    ```
+    """
+    if name not in ENCODERS:
+        raise ValueError(f"There is no encoder {name!r}. Choose from {', '.join(ENCODERS)}.")
+    config_class = ENCODERS[name].config_class
+    known = [field for field in get_annotations(config_class) if field not in ("is_pretrained", "pad_token_id")]
+    if unknown := settings.keys() - set(known):
+        raise ValueError(f"The {name} encoder has no setting {min(unknown)}. It has {', '.join(known)}.")
+    config = config_class(**settings)
+    counts = count_words(map(encodable, texts))
+    vectors = read_vectors(word_vectors, counts, config.vocab_size, NORMALIZER.normalize_str) if word_vectors else {}
+    tokens = choose_tokens(counts, list(vectors), config.vocab_size)
+    config.vocab_size = len(tokens)
+    if vectors:
+        config.embedding_size = len(next(iter(vectors.values())))
+    encoder = ENCODERS[name](config)
+    report = f"{name}: a vocabulary of {len(tokens):,} tokens"
+    if covered := [i for i, token in enumerate(tokens) if token in vectors]:
+        given = torch.from_numpy(np.stack([vectors[tokens[i]] for i in covered]))
+        embeddings = encoder.get_input_embeddings().weight.data
+        embeddings *= given.std() / embeddings.std()  # Tokens without a vector start on the same scale.
+        embeddings[covered] = given
+        found = [times for word, times in counts.items() if word in vectors]
+        report += (
+            f"; {Path(word_vectors or '').name} covers {len(found) / len(counts):.0%} of the distinct training words, "
+            f"and {sum(found) / counts.total():.0%} of all"
+        )
+    encoder.save_pretrained(folder)
+    word_tokenizer(tokens).save_pretrained(folder)
+    return report + "."

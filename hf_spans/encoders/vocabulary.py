@@ -1,0 +1,57 @@
+"""A word tokenizer made from the training texts. A word that it does not know is split into characters."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from transformers import PreTrainedTokenizerFast
+
+from hf_spans.text.words import is_unspaced
+
+SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
+NORMALIZER = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+_SPLITTER = pre_tokenizers.BertPreTokenizer()
+_LONGEST_INPUT = 1024
+_LONGEST_MEAN_WORD = 3  # Characters. Unspaced text whose runs are longer has not been split into words.
+
+
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    """Raw Chinese has clauses between its spaces and marks, so there each character counts as a word."""
+    counts = Counter(word for text in texts for word, _ in _SPLITTER.pre_tokenize_str(NORMALIZER.normalize_str(text)))
+    runs = Counter({word: times for word, times in counts.items() if is_unspaced(word)})
+    if sum(len(run) * times for run, times in runs.items()) > _LONGEST_MEAN_WORD * runs.total():
+        return counts - runs + _characters(runs)
+    return counts
+
+
+def choose_tokens(counts: Counter[str], with_vectors: Sequence[str], size: int) -> list[str]:
+    """Characters first, so that any word can be spelled; then words seen twice; then words that have a vector.
+
+    What is seen only once stays out, and so teaches the model what to do with the unknown.
+    """
+    characters, words = (
+        [each for each, times in own.most_common() if times > 1] for own in (_characters(counts), counts)
+    )
+    seen_first = sorted(with_vectors, key=lambda word: word not in counts)
+    return list(dict.fromkeys([*SPECIAL_TOKENS.values(), *characters, *words, *seen_first]))[:size]
+
+
+def word_tokenizer(tokens: Sequence[str]) -> PreTrainedTokenizerFast:
+    ids = {token: i for i, token in enumerate(tokens)}
+    # With no merges, this model gives a whole word if it has it, and else its characters.
+    backend = Tokenizer(models.BPE(ids, [], unk_token="[UNK]", ignore_merges=True))
+    backend.normalizer, backend.pre_tokenizer = NORMALIZER, _SPLITTER
+    backend.post_processor = processors.TemplateProcessing(
+        single="[CLS] $A [SEP]",
+        pair="[CLS] $A [SEP] $B:1 [SEP]:1",
+        special_tokens=[(token, ids[token]) for token in ("[CLS]", "[SEP]")],
+    )
+    return PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=_LONGEST_INPUT, **SPECIAL_TOKENS)
+
+
+def _characters(words: Counter[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, times in words.items():
+        for character in word:
+            counts[character] += times
+    return counts

@@ -1,0 +1,99 @@
+"""The `aspect-sentiment` pipeline."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from hf_spans.core.decisions import at_temperature, decide
+from hf_spans.core.ensemble import members_of
+from hf_spans.core.pipeline import Result, SpansPipeline, check_positive
+from hf_spans.core.registry import untrained_message
+from hf_spans.data.columns import TEXT
+from hf_spans.data.rows import Row
+from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel
+from hf_spans.tasks.aspects.processing import AspectSentimentProcessor, Reading
+
+
+class RowOutput(NamedTuple):
+    row: Row
+    readings: list[Reading]  # One for each member that found tokens in the text.
+
+
+class AspectSentimentPipeline(SpansPipeline):
+    """Gives each aspect's label, and the clause that it rests on.
+
+    ```python
+    judge = pipeline("aspect-sentiment", model="runs/reviews")
+    judge("The soup was cold, but our waiter was lovely.")
+    # {"food": {"label": "negative", "score": ..., "evidence": {"text": "The soup was cold", "start": 0, "end": 17}},
+    #  "price": {"label": "not mentioned", "score": ..., "evidence": None}, ...}
+    ```
+
+    Options, for the call or for `pipeline()`:
+        offsets: False takes the likeliest label, without the offsets that were tuned for macro-F1.
+        probabilities: Add every label's probability to each verdict.
+        temperature: In place of the one that was saved with the model.
+        max_length, stride: The tokens in a window, and those that neighbouring windows share.
+        batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
+    """
+
+    decodings: ClassVar[dict[str, dict[str, Any]]] = {
+        "with_offsets": {"probabilities": True},
+        "likeliest": {"offsets": False},
+    }
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        if not isinstance(model, AspectSentimentModel | AspectEnsembleModel):
+            raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "aspect-sentiment"))
+        super().__init__(model, *args, **kwargs)
+        self.settings, self.roles = model.config, (TEXT,)
+        self._members = members_of(model, self.tokenizer)
+
+    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
+        return rows, self._processors(AspectSentimentProcessor, max_length=max_length, stride=stride)
+
+    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[RowOutput]:
+        rows, processors = inputs
+        by_member = [
+            processor.readings(member, rows, batch_size)
+            for (member, _), processor in zip(self._members, processors, strict=True)
+        ]
+        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(rows, *by_member, strict=True)]
+
+    def postprocess(
+        self,
+        outputs: Sequence[RowOutput],
+        *,
+        offsets: Any = True,
+        probabilities: bool = False,
+        temperature: float | None = None,
+    ) -> list[Result]:
+        check_positive(temperature=temperature)
+        added = np.array((self.settings.offsets if offsets is True else offsets) or 0.0)
+        return [
+            self._verdicts(each, added, temperature or self.settings.temperature, probabilities) for each in outputs
+        ]
+
+    def flatten(self, result: Result) -> Result:
+        no_evidence = {"text": "", "start": 0, "end": 0}
+        return super().flatten(
+            {name: own | {"evidence": own["evidence"] or no_evidence} for name, own in result.items()}
+        )
+
+    def _verdicts(self, output: RowOutput, offsets: np.ndarray, temperature: float, shows_all: bool) -> Result:
+        aspects, labels, absent = self.settings.targets, self.settings.labels, self.settings.not_mentioned
+        if not output.readings:
+            return {aspect: {"label": absent or "", "score": 0.0, "evidence": None} for aspect in aspects}
+        by_member = np.stack([each.probabilities for each in output.readings])
+        chosen = decide(by_member, offsets, getattr(self.settings, "combine", "mean")).tolist()
+        scores = at_temperature(by_member.mean(0), temperature).tolist()
+        best_clauses = np.mean([each.support for each in output.readings], axis=0).argmax(1).tolist()
+        text, clauses = output.row["text"], output.readings[0].clauses
+        verdicts = {}
+        for aspect, label, own, best in zip(aspects, chosen, scores, best_clauses, strict=True):
+            evidence = None if labels[label] == absent else {"text": clauses[best].of(text), **clauses[best]._asdict()}
+            verdicts[aspect] = {"label": labels[label], "score": own[label], "evidence": evidence}
+            if shows_all:
+                verdicts[aspect]["probabilities"] = dict(zip(labels, own, strict=True))
+        return verdicts

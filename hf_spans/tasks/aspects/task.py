@@ -1,0 +1,128 @@
+"""Aspect sentiment, as the shared code sees it."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any, ClassVar
+
+import numpy as np
+from transformers import AutoTokenizer
+
+from hf_spans.core.losses import balancing_weights
+from hf_spans.core.pipeline import Result
+from hf_spans.core.task import Columns, Task
+from hf_spans.data.columns import TEXT, Role
+from hf_spans.data.problems import DataError, RowProblems
+from hf_spans.data.reading import Table
+from hf_spans.data.rows import Examples, Row
+from hf_spans.tasks.aspects import columns, scoring
+from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel, AutoModelForAspectSentiment
+from hf_spans.tasks.aspects.pipeline import AspectSentimentPipeline, RowOutput
+from hf_spans.text.words import is_unspaced
+from hf_spans.training.run import Run
+
+_FEWEST_ROWS_FOR_OFFSETS = 300
+
+
+class AspectSentiment(Task):
+    name = "aspect-sentiment"
+    hub_tag = "text-classification"
+    models = (AspectSentimentModel, AspectEnsembleModel)
+    ensemble = AspectEnsembleModel
+    auto_model = AutoModelForAspectSentiment
+    pipeline = AspectSentimentPipeline
+    targets_name = "aspects"
+    flags: ClassVar[dict[str, dict[str, Any]]] = {
+        "head": {"choices": ["decoder", "plain"], "help": "by default, the decoder"},
+        "decoder_size": {"type": int, "help": "by default, 300"},
+        "class_weighting": {"type": float, "metavar": "POWER", "help": "weigh rare labels more; 1 evens them out"},
+        "not_mentioned": {"metavar": "LABEL", "help": "the label that gets no evidence, if it has no usual name"},
+    }
+
+    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+        return columns.with_aspects_gathered(table, free, targets)
+
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+        return (TEXT,), (columns.ASPECTS,)
+
+    def find_labels(self, examples: Examples) -> list[str]:
+        return columns.find_labels(examples.rows, examples.targets) if examples.targets else []
+
+    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
+        return columns.check_labels(examples, problems)
+
+    def metric(self, columns: Columns) -> str:
+        return "macro_f1"
+
+    def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float:
+        if not (by_aspect := scoring.f1_by_aspect(rows, results)):
+            raise DataError("Every aspect's cell is empty in these rows, so there is nothing to score.")
+        return fmean(by_aspect.values())
+
+    def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> dict[str, Any]:
+        return {
+            "polarity_accuracy": scoring.polarity_accuracy(rows, results, settings.not_mentioned),
+            "by_aspect": scoring.f1_by_aspect(rows, results),
+        }
+
+    def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
+        return scoring.scores_and_outcomes(row, result)
+
+    def example(self, examples: Examples) -> Row:
+        return {
+            "text": "服务很慢，但是牛肉面很好吃"
+            if _is_chinese(examples)
+            else "The soup was cold, but our waiter was lovely."
+        }
+
+    def default_encoder(self, examples: Examples, device_type: str) -> str:
+        if _is_chinese(examples):
+            return "google-bert/bert-base-chinese" if device_type == "cuda" else "bilstm"
+        if _share_of_letters(examples, str.isascii) > 0.995:
+            return "FacebookAI/roberta-base" if device_type == "cuda" else "sentence-transformers/all-MiniLM-L6-v2"
+        is_large = device_type == "cuda"
+        return (
+            "FacebookAI/xlm-roberta-base" if is_large else "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        )
+
+    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[AspectSentimentModel, Any]:
+        model = AspectSentimentModel.from_encoder(encoder, targets=examples.targets, labels=examples.labels, **settings)
+        self.describe_data(model.config, examples)
+        return model, AutoTokenizer.from_pretrained(encoder)
+
+    def describe_data(self, config: Any, examples: Examples) -> None:
+        config.note_reading(examples)
+        config.not_mentioned = config.not_mentioned or columns.not_mentioned_among(config.labels)
+        if config.not_mentioned not in (None, *config.labels):
+            raise DataError(f"--not_mentioned {config.not_mentioned} is not one of {', '.join(config.labels)}.")
+        if config.class_weighting and config.class_weights is None:
+            given = [[row["aspects"][name] for row in examples.rows] for name in config.targets]
+            counts = np.array([[own.count(label) for label in config.labels] for own in given])
+            config.class_weights = balancing_weights(counts, config.class_weighting).round(4).tolist()
+
+    def needs_tuning_rows(self, examples: Examples) -> bool:
+        return len(examples.rows) >= _FEWEST_ROWS_FOR_OFFSETS
+
+    def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
+        return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)
+
+    def train_on_folds(self, run: Run) -> tuple[AspectEnsembleModel, Any, list[Any]]:
+        members = [run.train_member(fold) for fold in range(run.folds)]
+        outputs = run.out_of_fold("scoring", run.examples.rows, members, _outputs)
+        models, tokenizers = zip(*members, strict=True)
+        return AspectEnsembleModel.from_members(models, tokenizers, combine=run.combine), tokenizers[0], outputs
+
+
+def _outputs(model: Any, tokenizer: Any, rows: list[Row]) -> list[RowOutput]:
+    return AspectSentimentPipeline(model, tokenizer, device=model.device).outputs(rows)
+
+
+def _share_of_letters(examples: Examples, is_counted: Callable[[str], bool]) -> float:
+    return fmean([is_counted(each) for row in examples.rows[:200] for each in row["text"] if each.isalpha()] or [0])
+
+
+def _is_chinese(examples: Examples) -> bool:
+    """Japanese has these characters too, but among many more of its own."""
+    return _share_of_letters(examples, lambda letter: is_unspaced(letter) and letter >= "\u3400") > 0.7
+
+
+TASK = AspectSentiment()
