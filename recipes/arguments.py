@@ -59,9 +59,11 @@ def main() -> None:
         head=flags.head,
         dense_size=flags.dense_size,
         max_length=flags.max_length,
+        stride=min(32, (flags.max_length or 384) // 3),
         # Labellers choose different sentences, and the likeliest start and likeliest end seldom belong to the same one.
         length_penalty=0.03,
         overlap_references=4,
+        piece_threshold=0.9,
         prepare=(lambda fold_rows: with_half_repeated(fold_rows, args.seed)) if flags.repeat_half else list,
         overwrite_output_dir=flags.overwrite_output_dir,
     )

@@ -1,8 +1,9 @@
 """A span is a pair of character offsets into an untouched string."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate, combinations_with_replacement
 from typing import NamedTuple
 
 from hf_spans.text.words import word_spans
@@ -48,6 +49,22 @@ def merge_touching(text: str, pieces: Iterable[Span]) -> list[Span]:
         else:
             merged.append(piece)
     return merged
+
+
+def best_single_span(pieces: Sequence[Span]) -> Span:
+    """The one span that overlaps the pieces most: it bridges a small gap, and gives up a distant piece.
+
+    >>> best_single_span([Span(0, 10), Span(12, 20), Span(90, 99)])
+    Span(start=0, end=20)
+    """
+    held = list(accumulate((end - start for start, end in pieces), initial=0))
+
+    def overlap(run: tuple[int, int]) -> float:
+        shared = held[run[1] + 1] - held[run[0]]
+        return shared / (held[-1] + pieces[run[1]].end - pieces[run[0]].start - shared)
+
+    first, last = max(combinations_with_replacement(range(len(pieces)), 2), key=overlap)
+    return Span(pieces[first].start, pieces[last].end)
 
 
 def locate(label: str, text: str, near: int = 0) -> Span | None:

@@ -116,7 +116,7 @@ def _place(given: _Given, text: str, is_pair: bool, counts: Counter[str]) -> Ans
         counts["offsets_cut_a_word"] += any(map(WordEdges(text).cuts, pieces))
     if len(pieces) != 1 and text.strip():
         counts["in_pieces" if pieces else "no_answer"] += 1
-    return {"text": label or join_pieces(text, pieces), "pieces": pieces}
+    return answer_at(text, *pieces)
 
 
 def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
@@ -129,9 +129,8 @@ def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
         else:
             stated = [] if is_blank(given.start) and is_blank(given.end) else [(given.start, given.end)]
     pieces = _valid_pieces(stated, text)
-    if label:
-        holds_label = pieces and label in (join_pieces(text, pieces), text[pieces[0].start : pieces[-1].end])
-        return pieces if holds_label else None
+    if label and is_blank(given.pieces):
+        return pieces if pieces and label == join_pieces(text, pieces) else None
     if pieces is None:
         mend = "Count characters of {text} from 0, with the end just after the last one"
         raise _BadAnswer("does not give offsets within its text", mend)

@@ -26,7 +26,7 @@ class Boundaries(NamedTuple):
     edges: np.ndarray  # (2, characters): the probability that the answer starts, and ends, on each
     none: np.ndarray  # (2,): what is left for "no answer"
     tokens: np.ndarray  # (tokens, 2): the offsets of the tokens that hold text
-    skipped: np.ndarray | None = None  # (characters,): that an answer which reaches over a token's start leaves it out
+    inside: np.ndarray | None = None  # (characters,): that the token which starts on each is in the answer
 
     @classmethod
     def from_logits(cls, logits: np.ndarray | None, offsets: np.ndarray, length: int) -> Self:
@@ -45,17 +45,17 @@ class Boundaries(NamedTuple):
         total = weights.sum(0) + none
         edges[0] = np.bincount(offsets[:, 0], weights[:, 0] / total[0], length)
         edges[1] = np.bincount(offsets[:, 1] - 1, weights[:, 1] / total[1], length)
-        skipped = None
+        inside = None
         if logits.shape[1] > 4:
-            skipped = np.zeros(length, np.float32)
-            skipped[offsets[:, 0]] = expit(-logits[:, 4])
-        return cls(edges, none / total, offsets, skipped)
+            inside = np.zeros(length, np.float32)
+            inside[offsets[:, 0]] = expit(logits[:, 4])
+        return cls(edges, none / total, offsets, inside)
 
     @classmethod
     def mean(cls, each: Sequence[Self]) -> Self:
         """The models' average, with the first one's tokens."""
         if len(each) == 1:
             return each[0]
-        skipped = [one.skipped for one in each if one.skipped is not None]
+        inside = [one.inside for one in each if one.inside is not None]
         edges, none = np.mean([one.edges for one in each], axis=0), np.mean([one.none for one in each], axis=0)
-        return cls(edges, none, each[0].tokens, np.mean(skipped, axis=0) if skipped else None)
+        return cls(edges, none, each[0].tokens, np.mean(inside, axis=0) if inside else None)

@@ -12,7 +12,8 @@ class AnswerSettings(SpansConfig):
     """How a model's output becomes its answers.
 
     Args:
-        pieces: Whether an answer may skip words, and so come in several pieces.
+        pieces: Whether an answer may come in several pieces.
+        piece_threshold: How sure the model must be to add a word to the best span's piece, or to take one out.
         longest_answer: In characters. None sets no limit.
         length_penalty: In choosing a span, its log-probability loses this much for each word.
         overlap_references: Choose by the expected overlap with the best of so many references. None: by probability.
@@ -21,6 +22,7 @@ class AnswerSettings(SpansConfig):
     """
 
     pieces: bool = False
+    piece_threshold: float = 0.5
     longest_answer: int | None = None
     length_penalty: float = 0.0
     overlap_references: int | None = None

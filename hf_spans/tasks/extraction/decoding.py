@@ -28,6 +28,7 @@ class Search:
     no_answer_threshold: float | None = None
     temperature: float = 1.0
     pieces: bool = False
+    piece_threshold: float = 0.5
     length_penalty: float = 0.0
     overlap_references: int | None = None
     by_tokens: bool = False  # As the question-answering pipeline of transformers 4 searched.
@@ -52,7 +53,14 @@ def best_spans(text: str, boundaries: Boundaries, search: Search) -> list[Result
     for span, score in candidates[: search.top_k]:
         if search.temperature != 1:
             score = float(tempered(score, units, boundaries, search.temperature))
-        results.append(as_result(text, span, score, _pieces(text, span, units, boundaries) if search.pieces else None))
+        results.append(
+            as_result(
+                text,
+                span,
+                score,
+                _pieces(text, span, units, boundaries, search.piece_threshold) if search.pieces else None,
+            )
+        )
     return results
 
 
@@ -135,15 +143,17 @@ def _ranked_by_tokens(text: str, units: np.ndarray, boundaries: Boundaries, sear
     return sorted(found.values(), key=lambda candidate: -candidate.probability)[: search.top_k]
 
 
-def _pieces(text: str, span: Span, units: np.ndarray, boundaries: Boundaries) -> list[Span]:
-    """The span less the words that it more likely than not skips. Its first and last always stay."""
-    within = units[(units[:, 0] >= span.start) & (units[:, 1] <= span.end)]
-    if not len(within) or boundaries.skipped is None:
-        return [span] if len(within) else []
-    tokens = boundaries.tokens[:, 0]
-    is_kept = boundaries.skipped[tokens[(tokens.searchsorted(within[:, 0], "right") - 1).clip(min=0)]] <= 0.5
-    is_kept[[0, -1]] = True
-    return merge_touching(text, [Span(*unit) for unit in within[is_kept].tolist()])
+def _pieces(text: str, span: Span, units: np.ndarray, boundaries: Boundaries, threshold: float) -> list[Span]:
+    """The span, less its words that are surely no part of the answer, and with other words that surely are."""
+    if span == NO_ANSWER or boundaries.inside is None:
+        return [] if span == NO_ANSWER else [span]
+    tokens = boundaries.tokens[(boundaries.tokens[:, 0].searchsorted(units[:, 0], "right") - 1).clip(min=0)]
+    is_read = (tokens[:, 0] < units[:, 1]) & (tokens[:, 1] > units[:, 0])
+    inside = boundaries.inside[tokens[:, 0]]
+    is_within = (units[:, 0] >= span.start) & (units[:, 1] <= span.end)
+    is_kept = np.where(is_within, inside >= 1 - threshold, (inside > threshold) & is_read)
+    is_kept |= (units[:, 0] == span.start) | (units[:, 1] == span.end)
+    return merge_touching(text, [Span(*unit) for unit in units[is_kept].tolist()])
 
 
 def as_result(text: str, span: Span, score: float, pieces: list[Span] | None = None) -> Result:

@@ -19,7 +19,7 @@ class SpanOutput(ModelOutput):
     Args:
         start_logits, end_logits: (batch, positions), measured from the logit of "not in this window".
         null_logits: (batch, 2): that logit for the start and the end, where it is not always zero.
-        inside_logits: (batch, positions): whether a token that an answer reaches over is a part of it.
+        inside_logits: (batch, positions): whether a token is in any piece of the answer.
     """
 
     loss: Tensor | None = None
@@ -64,10 +64,11 @@ def span_output(
     return SpanOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
 
 
-def inside_loss(logits: Tensor, kept: Tensor, skipped: Tensor) -> Tensor:
-    """`kept` and `skipped` are the shares of references that reach over each token, with it and without it."""
-    losses = kept * functional.softplus(-logits) + skipped * functional.softplus(logits)
-    return (losses.sum(1) / (kept + skipped).sum(1).clamp(min=1)).mean()
+def inside_loss(logits: Tensor, shares: Tensor, text_mask: Tensor) -> Tensor:
+    """`shares` is, for each token, the share of references that hold it."""
+    is_text = text_mask > 0
+    losses = functional.binary_cross_entropy_with_logits(logits, shares, reduction="none") * is_text
+    return (losses.sum(1) / is_text.sum(1).clamp(min=1)).mean()
 
 
 def _shares(weights: Tensor) -> Tensor:

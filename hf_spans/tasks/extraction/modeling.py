@@ -75,8 +75,7 @@ class SpanExtractionModel(EncoderHeadModel):
         text_mask: Tensor | None = None,
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
-        kept_shares: Tensor | None = None,
-        skipped_shares: Tensor | None = None,
+        inside_shares: Tensor | None = None,
     ) -> SpanOutput:
         """`text_mask` is 1, or 2 in a second text, where an answer may start or end. For one text, it is optional."""
         if text_mask is None and self.config.texts == 2:
@@ -93,8 +92,8 @@ class SpanExtractionModel(EncoderHeadModel):
         output.null_logits = null_logits
         if self.inside is not None:
             output.inside_logits = inside = self.inside(hidden)[..., 0].float()
-            if output.loss is not None and kept_shares is not None and skipped_shares is not None:
-                output.loss = output.loss + inside_loss(inside, kept_shares, skipped_shares)
+            if output.loss is not None and inside_shares is not None:
+                output.loss = output.loss + inside_loss(inside, inside_shares, text_mask)
         return output
 
     def _run_checkpoint(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Any:

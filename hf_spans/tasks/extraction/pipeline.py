@@ -165,7 +165,10 @@ class SpanExtractionPipeline(SpansPipeline):
     def search(self, most_characters: int | None = None, most_tokens: int | None = None, **options: Any) -> Search:
         """The model's own limit on an answer's length holds unless the caller sets one."""
         most_characters = most_characters or (None if most_tokens else self.settings.longest_answer)
-        saved = {name: getattr(self.settings, name) for name in ("pieces", "length_penalty", "overlap_references")}
+        saved = {
+            name: getattr(self.settings, name)
+            for name in ("pieces", "piece_threshold", "length_penalty", "overlap_references")
+        }
         return Search(most_characters=most_characters, most_tokens=most_tokens, **saved, **options)
 
     def _exact_cuts(

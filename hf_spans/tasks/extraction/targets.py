@@ -8,57 +8,52 @@ from hf_spans.core.batching import Features
 from hf_spans.core.processing import EncodedRow, PlacedText
 from hf_spans.tasks.extraction.answers import Answer
 from hf_spans.tasks.extraction.loss import ELSEWHERE, IGNORED
+from hf_spans.text.spans import Span, best_single_span
 
 
 def with_targets(encoded: EncodedRow, answers: Sequence[Sequence[Answer]], marks_pieces: bool) -> list[Features]:
     """Each window, with the positions of every reference's first and last token in each text.
 
-    With `marks_pieces`, each token also gets the shares of references that reach over it and keep it, or skip it.
+    With `marks_pieces`, each token also gets the share of references that hold it.
     """
-    covered = [_covered(text, own) for text, own in zip(encoded.texts, answers, strict=True)]
-    edges = [_edges(each, own) for each, own in zip(covered, answers, strict=True)]
+    edges = list(map(_edges, encoded.texts, answers))
     windows = []
     for i, features in enumerate(encoded.inputs):
         placed = [_in_window(each, text, i) for each, text in zip(edges, encoded.texts, strict=True)]
         starts, ends = np.stack(placed, axis=-1).reshape(2, -1).tolist()
         windows.append(features | {"start_positions": starts, "end_positions": ends})
     if marks_pieces:
-        shares = list(map(_kept_and_skipped, covered, edges))
+        shares = [
+            np.mean([_covered(text, answer["pieces"]) for answer in own], axis=0)
+            for text, own in zip(encoded.texts, answers, strict=True)
+        ]
         for i, features in enumerate(windows):
-            both = np.zeros((2, len(features["input_ids"])), np.float32)
+            features["inside_shares"] = np.zeros(len(features["input_ids"]), np.float32)
             for text, own in zip(encoded.texts, shares, strict=True):
                 (start, end, *_), lead = text.windows[i], text.leads[i]
-                both[:, lead : lead + end - start] = own[:, start:end]
-            features["kept_shares"], features["skipped_shares"] = both
+                features["inside_shares"][lead : lead + end - start] = own[start:end]
     return windows
 
 
-def _covered(text: PlacedText, answers: Sequence[Answer]) -> np.ndarray:
-    """Whether each reference holds each token: (references, tokens)."""
+def _covered(text: PlacedText, pieces: Sequence[Span]) -> np.ndarray:
     starts, ends = text.offsets.T
-    covered = np.zeros((len(answers), len(starts)), bool)
-    for tokens, answer in zip(covered, answers, strict=True):
-        for start, end in answer["pieces"]:
-            tokens |= (starts < end) & (ends > start) & (starts < ends)
+    covered = np.zeros(len(starts), bool)
+    for start, end in pieces:
+        covered |= (starts < end) & (ends > start) & (starts < ends)
     return covered
 
 
-def _edges(covered: np.ndarray, answers: Sequence[Answer]) -> np.ndarray:
+def _edges(text: PlacedText, answers: Sequence[Answer]) -> np.ndarray:
     """Each reference's first and last token: (2, references). One that the tokenizer drops whole teaches nothing."""
-    edges = [
-        tokens.nonzero()[0][[0, -1]] if tokens.any() else [IGNORED if answer["pieces"] else ELSEWHERE] * 2
-        for tokens, answer in zip(covered, answers, strict=True)
-    ]
-    return np.array(edges).T
+    edges = np.full((2, len(answers)), ELSEWHERE)
+    for i, answer in enumerate(answers):
+        if answer["pieces"]:
+            tokens = _covered(text, [best_single_span(answer["pieces"])]).nonzero()[0]
+            edges[:, i] = tokens[[0, -1]] if len(tokens) else IGNORED
+    return edges
 
 
 def _in_window(edges: np.ndarray, text: PlacedText, i: int) -> np.ndarray:
     window = text.windows[i]
     is_here = (window.start <= edges) & (edges < window.end)
     return np.where(is_here, edges - window.start + text.leads[i], np.minimum(edges, ELSEWHERE))
-
-
-def _kept_and_skipped(covered: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    tokens = np.arange(covered.shape[1])
-    reached = (edges[0, :, None] <= tokens) & (tokens <= edges[1, :, None])
-    return np.stack([covered.mean(0), (reached & ~covered).mean(0)])

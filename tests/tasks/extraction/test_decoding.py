@@ -8,11 +8,11 @@ TEXT = "so loving it"
 TOKENS = np.array([(0, 2), (3, 6), (6, 8), (8, 9), (10, 12)])
 
 
-def decode(starts, ends, skipped=None, **options):
+def decode(starts, ends, inside=None, **options):
     edges = np.zeros((2, len(TEXT)))
     for side, masses in enumerate((starts, ends)):
         edges[side, list(masses)] = list(masses.values())
-    return best_spans(TEXT, Boundaries(edges, (1 - edges.sum(1)).clip(min=0), TOKENS, skipped), Search(**options))
+    return best_spans(TEXT, Boundaries(edges, (1 - edges.sum(1)).clip(min=0), TOKENS, inside), Search(**options))
 
 
 def answers(*masses, **options):
@@ -51,10 +51,20 @@ def test_a_temperature_changes_the_score_and_not_the_answer():
     assert (span["answer"], span["score"]) == ("loving", pytest.approx(start * end))
 
 
-def test_pieces_leave_out_the_skipped_words_but_never_the_edges():
-    (span,) = decode({0: 1.0}, {11: 1.0}, np.ones(len(TEXT)), pieces=True)
-    assert (span["answer"], span["pieces"]) == (TEXT, [[0, 2], [10, 12]])
-    assert decode({0: 1.0}, {11: 1.0}, np.zeros(len(TEXT)), pieces=True)[0]["pieces"] == [[0, 12]]
+@pytest.mark.parametrize(
+    ("end", "loving", "it", "pieces"),
+    [
+        (11, 0.1, 0.1, [[0, 2], [10, 12]]),
+        (11, 0.3, 0.1, [[0, 12]]),
+        (1, 0.1, 0.9, [[0, 2], [10, 12]]),
+        (1, 0.7, 0.7, [[0, 2]]),
+    ],
+)
+def test_pieces_differ_from_the_best_span_only_where_the_model_is_sure(end, loving, it, pieces):
+    inside = np.zeros(len(TEXT))
+    inside[[3, 10]] = loving, it
+    (span,) = decode({0: 1.0}, {end: 1.0}, inside, pieces=True, piece_threshold=0.8)
+    assert (span["end"], span["pieces"]) == (end + 1, pieces)
 
 
 def test_windows_are_compared_by_their_logits_and_the_most_hopeful_one_speaks_for_no_answer():

@@ -22,7 +22,7 @@ def pieces(row, result):
 
 def test_it_learns_the_commonest_reference_and_its_pieces(pipe):
     assert list(map(pieces, PAIRS[2:], pipe(PAIRS[2:]))) == EXPECTED
-    assert pipe(PAIRS[-1])["r"]["answer"] == "host was very good"
+    assert pipe(PAIRS[-1])["r"]["answer"] == "host"
     report = hf_spans.evaluate(pipe, PAIRS)
     assert (report["metric"], report["score"], report["rows"]) == ("lcs_overlap", 1, 3)
 
