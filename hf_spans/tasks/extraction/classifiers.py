@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from hf_spans.text.words import chunk_spans
 
 _NEUTRAL = "neutral"
 _COST_OF_DOUBLING = 0.3  # In log-odds. Without it, a classifier nearly always prefers more words.
-_CONVINCING = 6.0  # Log-odds past which more words are not worth their length.
+_WORDS_PROBED, _CONVINCING_SHARE = 256, 0.75
 _MOST_GROWTH = 8
 _MOST_CHUNKS_IN_A_WHOLE = 64  # Returning a longer text would point at nothing.
 
@@ -41,6 +41,7 @@ class PhraseSearch:
     chunks: list[tuple[int, int]]
     label: int | None  # None for a label that the classifier lacks.
     is_predicted: bool
+    convincing: float  # The support at which a phrase can stand for its text.
     support: dict[Phrase, float] = field(default_factory=dict)
 
     def span(self, phrase: Phrase) -> Span:
@@ -48,6 +49,14 @@ class PhraseSearch:
 
     def whole(self) -> Phrase:
         return 0, len(self.chunks) - 1
+
+    def is_settled(self) -> bool:
+        return max(self.support.values(), default=-math.inf) >= self.convincing
+
+    def ranked(self) -> list[tuple[Phrase, float]]:
+        """Where no part convinces, the label comes from the text as a whole."""
+        first = None if self.is_settled() else self.whole()
+        return sorted(self.support.items(), key=lambda item: (item[0] != first, -item[1]))
 
     def single_chunks(self) -> list[Phrase]:
         return [(i, i) for i in range(len(self.chunks))]
@@ -62,7 +71,7 @@ class PhraseSearch:
 
 
 class ClassifierPipeline(SpanExtractionPipeline):
-    """Starts from the word that best supports the label, grows it while that helps, and tries the whole text last."""
+    """Starts from the word that best supports the label, and grows it until it convinces or stops gaining."""
 
     optional_roles = (QUERY.name,)
 
@@ -92,11 +101,14 @@ class ClassifierPipeline(SpanExtractionPipeline):
         for row in rows:
             query = row.get("query") or self._labels[log_odds[row["text"].strip()].argmax()]
             label = self._labels.index(query) if query in self._labels else None
-            searches.append(PhraseSearch(row["text"], chunk_spans(row["text"]), label, not row.get("query")))
+            convincing = math.inf if label is None else self._convincing[label]
+            searches.append(
+                PhraseSearch(row["text"], chunk_spans(row["text"]), label, not row.get("query"), convincing)
+            )
 
         active = [search for search in searches if search.chunks and search.label is not None]
         for step in (PhraseSearch.single_chunks, *[PhraseSearch.grown] * _MOST_GROWTH, PhraseSearch.short_whole):
-            active = [each for each in active if max(each.support.values(), default=0) < _CONVINCING]
+            active = [each for each in active if not each.is_settled()]
             new = [(each, phrase) for each in active for phrase in step(each) if phrase not in each.support]
             strings = [search.span(phrase).of(search.text) for search, phrase in new]
             judge(strings)
@@ -104,6 +116,13 @@ class ClassifierPipeline(SpanExtractionPipeline):
                 cost = _COST_OF_DOUBLING * math.log2(last - first + 1)
                 search.support[first, last] = float(log_odds[string][search.label]) - cost
         return searches
+
+    @cached_property
+    def _convincing(self) -> list[float]:
+        """For each label, most of the best support in a sample of the vocabulary: classifiers differ in boldness."""
+        ids = np.linspace(0, len(self.tokenizer) - 1, _WORDS_PROBED).astype(int)
+        words = list(dict.fromkeys(self.tokenizer.batch_decode(ids[:, None].tolist(), skip_special_tokens=True)))
+        return (_CONVINCING_SHARE * np.max(self._log_odds(words, None), axis=0).clip(min=0)).tolist()
 
     def _log_odds(self, strings: list[str], batch_size: int | None) -> list[np.ndarray]:
         """Each label against the rest, from the mean logits of a string's windows. Without tokens, none has support."""
@@ -143,7 +162,7 @@ class ClassifierPipeline(SpanExtractionPipeline):
     def _best(self, search: PhraseSearch, top_k: int, longest: float) -> list[Result]:
         ranked = [
             as_result(search.text, span, float(expit(support)))
-            for (first, last), support in sorted(search.support.items(), key=lambda item: -item[1])
+            for (first, last), support in search.ranked()
             if (span := search.span((first, last))).end - span.start <= longest or first == last
         ]
         ranked = ranked or [as_result(search.text, search.span(search.whole()) if search.chunks else NO_ANSWER, 0.0)]

@@ -12,6 +12,7 @@ import hf_spans
 # The chance that each phrase is positive. "good" turns only with the word before it.
 TAUGHT = {"great": 0.99, "awful": 0.01, "good": 0.4, "very good": 0.99, "great soup but awful bread": 0.3}
 TAUGHT |= dict.fromkeys(["soup", "but", "bread", "great soup", "but awful", "awful bread", "film"], 0.5)
+TAUGHT |= dict.fromkeys(["soup but", "but bread", "soup but bread"], 0.5)
 TAUGHT |= {"very": 0.6, "very good film": 0.5}
 
 
@@ -39,6 +40,10 @@ def test_the_span_supports_the_label_that_is_named(point):
 
 def test_a_phrase_grows_while_that_helps(point):
     assert point(text="very  good film", query="positive")["answer"] == "very  good"
+
+
+def test_where_no_part_convinces_the_answer_is_the_whole_text(point):
+    assert point(text="soup but bread", query="positive")["answer"] == "soup but bread"
 
 
 def test_without_a_label_it_is_the_predicted_one(point):
