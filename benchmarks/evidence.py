@@ -38,7 +38,7 @@ def main() -> None:
         fmean(after[shortened[i]][aspect]["label"] != label for aspect, label, shortened in cases) for i in (0, 1)
     )
     print(
-        f"Of {len(cases):,} verdicts, {own_rate:.1%} change without their evidence, and {other_rate:.1%} without another clause."
+        f"Of {len(cases):,} verdicts, {own_rate:.1%} change without their evidence, {other_rate:.1%} without another."
     )
 
 

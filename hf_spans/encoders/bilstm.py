@@ -43,7 +43,7 @@ class LayerMix(nn.Module):
         self.scale = nn.Parameter(torch.ones(()))
 
     def forward(self, layers: list[Tensor]) -> Tensor:
-        return sum(share * layer for share, layer in zip(self.scale * self.log_shares.softmax(0), layers, strict=True))
+        return (torch.stack(layers, dim=-1) * (self.scale * self.log_shares.softmax(0))).sum(-1)
 
 
 class BiLstmEncoder(SpansPreTrainedModel):

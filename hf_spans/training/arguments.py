@@ -24,7 +24,7 @@ def _option(default: Any, help_text: str) -> Any:
 class SpanTrainingArguments(TrainingArguments):
     """`TrainingArguments`, where `None` leaves a setting to be fitted to the model, the data and the hardware."""
 
-    learning_rate: float | None = _option(None, "Default: 2e-3 from scratch, else 2e-4, 3e-5 or 1.5e-5 by size.")
+    learning_rate: float | None = _option(None, "Default: 2e-3 from scratch, else from 2e-4 to 1.5e-5 by size.")
     head_learning_rate: float | None = _option(None, "For the layers above the encoder. Default: the task's.")
     num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
@@ -67,17 +67,17 @@ class SpanTrainingArguments(TrainingArguments):
     def fitted(self, model: Any, windows: int) -> Self:
         """These arguments with the schedule filled in."""
         encoder = model.config.get_text_config()
+        size = getattr(encoder, "hidden_size", 0) if is_pretrained(encoder) else 0
+        batches = windows / (self.per_device_train_batch_size * self.devices * self.gradient_accumulation_steps)
         changes: dict[str, float] = {}
         if self.learning_rate is None:
-            size = getattr(encoder, "hidden_size", 0)
-            rate = 2e-4 if size < 512 else 3e-5 if size < 1024 else 1.5e-5
+            rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
             changes["learning_rate"] = rate if is_pretrained(encoder) else 2e-3
         if self.head_learning_rate is None and model.head_learning_rate:
             changes["head_learning_rate"] = max(
                 model.head_learning_rate, self.learning_rate or changes["learning_rate"]
             )
         if self.num_train_epochs is None:
-            batch_size = self.per_device_train_batch_size * self.devices * self.gradient_accumulation_steps
             fewest = model.fewest_epochs * (1 if is_pretrained(encoder) else 2)
-            changes["num_train_epochs"] = enough_epochs(150, windows / batch_size, fewest, most=20)
+            changes["num_train_epochs"] = enough_epochs(150 if size < 512 else 60, batches, fewest, most=20)
         return self.changed(**changes)

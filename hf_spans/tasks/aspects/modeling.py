@@ -54,7 +54,7 @@ class AspectSentimentModel(EncoderHeadModel):
         # At the small spread that transformers draws from, every aspect would start with the same query.
         if isinstance(module, AspectDecoder):
             initialization.zeros_(module.log_scale)
-        elif hasattr(module, "reset_parameters"):
+        elif isinstance(module, nn.Linear | nn.Embedding | nn.LSTMCell):
             module.reset_parameters()
 
     def processor(self, tokenizer: Any) -> AspectSentimentProcessor:

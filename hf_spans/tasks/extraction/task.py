@@ -34,6 +34,7 @@ from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 from hf_spans.training.run import Run
 
 _SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_CHARACTERS_IN_A_SMALL_FILE = 80_000
 _EMPTY_ANSWERS_WORTH_A_THRESHOLD = 100
 
 
@@ -88,12 +89,12 @@ class SpanExtraction(Task):
         return {role: value for role, value in fields.items() if role in examples.columns}
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:
-        # A small encoder that has never answered questions does not learn to from a few thousand.
-        return (
-            DEFAULT_CHECKPOINT[0]
-            if device_type == "cuda" or _has_questions(examples.columns, examples.rows)
-            else _SMALL_ENCODER
-        )
+        # A small encoder that has never pointed at an answer learns neither questions nor from a few hundred rows,
+        # and on so few even a CPU trains a base one in minutes.
+        is_small = sum(len(text) for row in examples.rows for text in texts_of(row)) <= _CHARACTERS_IN_A_SMALL_FILE
+        is_large_affordable = device_type == "cuda" or is_small
+        has_questions = _has_questions(examples.columns, examples.rows)
+        return DEFAULT_CHECKPOINT[0] if is_large_affordable or has_questions else _SMALL_ENCODER
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanExtractionModel, Any]:
         shape: dict[str, Any] = {
