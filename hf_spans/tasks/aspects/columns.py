@@ -1,5 +1,6 @@
 """Which columns are aspects, and each row's label for each."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +11,8 @@ from hf_spans.data.labels import infer_labels, label_text, match_label
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+
+logger = logging.getLogger(__name__)
 
 ASPECTS = Role("aspects", ("aspects",), is_nested=True)
 NOT_MENTIONED = "not mentioned"  # What an aspect gets where a row's own list of aspects leaves it out.
@@ -90,4 +93,6 @@ def _infer_aspects(table: Table, free: Sequence[str]) -> list[str]:
             f"{table.name} has the columns {', '.join(map(repr, table.frame))}, and none holds an aspect's labels. "
             "Give each aspect a column, or name them with --aspects."
         )
+    if others := [name for name in free if name not in aspects]:
+        logger.warning(f"{table.name}: not taken for aspects: {', '.join(map(str, others))}. --aspects names the list.")
     return aspects

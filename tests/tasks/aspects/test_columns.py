@@ -24,12 +24,13 @@ def labels(data, **options):
     return [row["aspects"] for row in load_rows(ASPECT_TASK, data, **options).rows]
 
 
-def test_other_columns_are_not_taken_for_aspects():
+def test_other_columns_are_not_taken_for_aspects(caplog):
     rows = [
         row | {"stars": 1 + i % 5, "city": "AB"[i % 2], "date": f"{i} May", "note": ""} for i, row in enumerate(ROWS)
     ]
     examples = load_rows(ASPECT_TASK, rows)
     assert (examples.targets, examples.labels) == (["food", "staff"], ["-1", "-2", "1"])
+    assert "not taken for aspects: stars, city, date, note" in caplog.text
 
 
 def test_json_lines_with_numbers_read_as_the_csv_does(tmp_path):
