@@ -95,7 +95,7 @@ class SpansPipeline(Pipeline):
     def decode(self, outputs: Sequence[Any], decoding: str | None = None, **options: Any) -> list[Result]:
         """The results of one named decoding, or of the default one."""
         named = self.decodings[decoding or next(iter(self.decodings))]
-        return self.postprocess(outputs, **self._postprocess_params | named | options)
+        return self.postprocess(outputs, **self._postprocess_params | options | named)
 
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""

@@ -7,14 +7,14 @@ import numpy as np
 
 
 def macro_f1(references: Any, predictions: Any) -> float:
-    """The mean F1 of the classes that occur on either side, as scikit-learn counts it.
+    """The mean F1 of the classes that occur on either side, as scikit-learn counts it. "" is only a miss.
 
     Its `f1_score` spends a millisecond on checks, and fitting offsets calls this thousands of times.
     """
     classes, numbers = np.unique(np.concatenate([references, predictions]), return_inverse=True)
     expected, found = numbers.reshape(2, -1)
     right = np.bincount(expected[expected == found], minlength=len(classes))
-    return float((2 * right / np.bincount(numbers)).mean())
+    return float((2 * right / np.bincount(numbers))[classes.astype(str) != ""].mean())
 
 
 def macro_f1_by_aspect(
@@ -24,7 +24,7 @@ def macro_f1_by_aspect(
     scores = {}
     for aspect in dict.fromkeys(aspect for row in references for aspect in row):
         pairs = [
-            (own[aspect], found[aspect])
+            (own[aspect], found[aspect] or "")
             for own, found in zip(references, predictions, strict=True)
             if own.get(aspect) is not None
         ]

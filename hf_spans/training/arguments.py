@@ -30,7 +30,7 @@ class SpanTrainingArguments(TrainingArguments):
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
-    per_device_train_batch_size: int = _option(32, "Windows in a batch, on each device.")
+    per_device_train_batch_size: int = _option(32, "Windows in a batch, or for aspects rows, on each device.")
     warmup_steps: float = _option(0.1, "Steps of warm-up, or their share of all steps.")
     weight_decay: float = _option(0.01, "AdamW's weight decay.")
     save_steps: float = _option(250, "Steps between the checkpoints that a rerun carries on from.")
@@ -44,9 +44,8 @@ class SpanTrainingArguments(TrainingArguments):
             self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
         if self.early_stopping_patience:
             self.load_best_model_at_end = self.restore_callback_states_from_checkpoint = True
-            if self.eval_strategy == "no":
-                self.eval_strategy: Any = "epoch"
-                self.save_strategy = "epoch"
+            self.eval_strategy: Any = "epoch" if self.eval_strategy == "no" else self.eval_strategy
+            self.save_strategy = self.eval_strategy
         if self.load_best_model_at_end:
             self.metric_for_best_model: str | None = self.metric_for_best_model or "score"
         super().__post_init__()

@@ -107,6 +107,7 @@ class Run:
                 callbacks=list(self.callbacks),
             )
             self._train(name, trainer, len(rows), last_whole_checkpoint(working))
+            wait_for_everyone()  # Others may still be reading the best checkpoint.
             if args.should_save:
                 save(model, tokenizer, working / "model")
                 (working / "model").rename(finished)

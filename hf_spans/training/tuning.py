@@ -10,12 +10,12 @@ from hf_spans.data.rows import Row, texts_of
 from hf_spans.metrics.calibration import calibration_error
 
 T = TypeVar("T")
-FEWEST_ROWS, _MOST_ROWS = 30, 1000
+FEWEST_ROWS, MOST_ROWS = 30, 1000
 
 
 def enough_to_fit(rows: Sequence[T]) -> Sequence[T]:
     """No more rows than it takes to fit a number or two."""
-    return rows if len(rows) <= _MOST_ROWS else random.Random(0).sample(rows, _MOST_ROWS)
+    return rows if len(rows) <= MOST_ROWS else random.Random(0).sample(rows, MOST_ROWS)
 
 
 def calibration_of(task: Task, rows: Sequence[Row], results: Sequence[Result]) -> float:

@@ -17,6 +17,7 @@ from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder
 from hf_spans.training.progress import say
 from hf_spans.training.run import HELD_OUT_PARTS, Run
+from hf_spans.training.tuning import MOST_ROWS
 from hf_spans.workflows.loading import load_config
 
 _FEWEST_TEXTS_TO_HOLD_OUT = 50
@@ -77,6 +78,9 @@ def plan_run(
         **model_settings,
         **{name: getattr(args, name) for name in _ARGUMENTS_THAT_SHAPE_WEIGHTS},
     }
+    if args.load_best_model_at_end:  # These then decide which rows choose the epoch, and how.
+        record |= {name: getattr(args, name) for name in ("eval_strategy", "eval_steps", "metric_for_best_model")}
+        record["has_eval_data"] = bool(eval_rows)
     folder = RunFolder(args.output_dir, record)
     data = task, examples, folds, fold_of
     return Run(*data, encoders, model_settings, prepare, args, folder, eval_rows, callbacks, encoder_settings, combine)
@@ -129,7 +133,8 @@ def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: Spa
         )
         say(args, f"Too few rows to hold any out, so {lost}")
         return [None] * len(rows)
-    fold_of = [None if part else 0 for part in assign_folds(rows, strata, HELD_OUT_PARTS, args.seed)]
+    parts = max(HELD_OUT_PARTS, len(rows) // MOST_ROWS) if has_eval else HELD_OUT_PARTS
+    fold_of = [None if part else 0 for part in assign_folds(rows, strata, parts, args.seed)]
     use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score"
     say(args, f"Holding out {count(fold_of.count(0), 'row')} {use}.")
     return fold_of

@@ -30,6 +30,10 @@ def test_macro_f1_is_scikit_learns():
     assert macro_f1(expected, found) == pytest.approx(f1_score(expected, found, average="macro"))
 
 
+def test_no_verdict_is_a_miss_and_not_a_class():
+    assert macro_f1(["a", "a", "b"], ["a", "", "b"]) == pytest.approx((2 / 3 + 1) / 2)
+
+
 def test_the_module_gives_each_aspect_and_leaves_empty_cells_out():
     references = [{"food": 1, "staff": ""}, {"food": -1, "staff": "1"}]
     predictions = [{"food": {"label": "1"}, "staff": "-1"}, {"food": "1", "staff": "1"}]

@@ -40,6 +40,10 @@ def with_aspects_gathered(table: Table, free: Sequence[str], aspects: Sequence[s
     columns = {name: name if name in free else find_column(free, Role(name, ()), {}) for name in aspects}
     if missing := [name for name, column in columns.items() if column is None]:
         raise DataError(f"{table.name}: the header has no column for the aspect {', '.join(map(repr, missing))}.")
+    values = {label_text(cell) for column in columns.values() for cell in frame[column]} | {None}
+    for name in free:
+        if name not in columns.values() and {None} != set(map(label_text, frame[name])) <= values:
+            logger.warning(f"{table.name}: {name!r} holds labels too, and is not one of the model's aspects.")
     gathered = [
         {name: label_text(cell) or "" for name, cell in zip(aspects, cells, strict=True)}
         for cells in frame[list(columns.values())].itertuples(index=False)
@@ -87,7 +91,15 @@ def _infer_aspects(table: Table, free: Sequence[str]) -> list[str]:
     columns_with = Counter(value for own in few.values() for value in own)
     most = max(columns_with.values(), default=0)
     shared = {value for value, columns in columns_with.items() if columns > most / 2}
-    aspects = [name for name, own in few.items() if sum(own[value] for value in shared) >= own.total() / 2]
+    commonest = max(shared, key=lambda value: sum(own[value] for own in few.values()), default=None)
+    aspects = [
+        name
+        for name, own in few.items()
+        if sum(own[value] for value in shared) >= own.total() / 2
+        and (commonest in own or len(shared & own.keys()) > len(shared) / 2)
+    ]
+    if most == 1 and len(few) > 1:
+        raise DataError(f"{table.name}: {' and '.join(few)} share no labels. Name the aspects with --aspects.")
     if not aspects:
         raise DataError(
             f"{table.name} has the columns {', '.join(map(repr, table.frame))}, and none holds an aspect's labels. "

@@ -35,10 +35,11 @@ class AspectDecoder(nn.Module):
 
 
 class PlainHead(nn.Module):
-    """A token's part is what it adds to the winning label, beyond its mean over the labels."""
+    """A token's part is what it adds to the best label that is a mention, beyond its mean over the labels."""
 
     def __init__(self, config: AspectSentimentConfig) -> None:
         super().__init__()
+        self.config = config
         self.shape = len(config.targets), len(config.labels)
         self.dropout = nn.Dropout(config.head_dropout)
         self.output = nn.Linear(config.encoder_config.hidden_size, len(config.targets) * len(config.labels))
@@ -47,7 +48,9 @@ class PlainHead(nn.Module):
         shares = is_text / is_text.sum(1, keepdim=True).clamp(min=1)
         parts = (self.output(self.dropout(hidden)) * shares[..., None]).unflatten(-1, self.shape)
         logits = parts.sum(1)
-        for_winner = parts.take_along_dim(logits.argmax(-1)[:, None, :, None], dim=-1)[..., 0]
+        is_absent = logits.new_tensor([label == self.config.not_mentioned for label in self.config.labels]).bool()
+        winners = logits.masked_fill(is_absent, -torch.inf).argmax(-1)
+        for_winner = parts.take_along_dim(winners[:, None, :, None], dim=-1)[..., 0]
         return logits, (for_winner - parts.mean(-1)).mT
 
 

@@ -65,4 +65,5 @@ class AspectSentimentProcessor(EncoderProcessor):
         token_starts = offsets[offsets[:, 0] < offsets[:, 1], 0]
         borders = [0, *token_starts.searchsorted([clause.start for clause in clauses[1:]]), len(token_starts)]
         support = np.diff(np.pad(weights.cumsum(1, dtype=np.float64), ((0, 0), (1, 0)))[:, borders], axis=1)
+        support /= np.abs(support).sum(1, keepdims=True).clip(min=1e-30)  # So that members with any head can meet.
         return Reading(probabilities.copy(), clauses, support)

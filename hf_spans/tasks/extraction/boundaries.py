@@ -27,7 +27,7 @@ class Boundaries(NamedTuple):
     edges: np.ndarray  # (2, characters): the probability that the answer starts, and ends, on each
     none: np.ndarray  # (2,): what is left for "no answer"
     tokens: np.ndarray  # (tokens, 2): the offsets of the tokens that hold text
-    inside: np.ndarray | None = None  # (characters,): that the token which starts on each is in the answer
+    inside: np.ndarray | None = None  # (characters,): that each one's token is in the answer
 
     @classmethod
     def from_logits(cls, logits: np.ndarray | None, offsets: np.ndarray, length: int) -> Self:
@@ -48,8 +48,7 @@ class Boundaries(NamedTuple):
         edges[1] = np.bincount(offsets[:, 1] - 1, weights[:, 1] / total[1], length)
         inside = None
         if logits.shape[1] > 4:
-            inside = np.zeros(length, np.float32)
-            inside[offsets[:, 0]] = expit(logits[:, 4])
+            inside = expit(logits[:, 4])[(offsets[:, 0].searchsorted(np.arange(length), "right") - 1).clip(min=0)]
         return cls(edges, none / total, offsets, inside)
 
     @classmethod
@@ -58,5 +57,7 @@ class Boundaries(NamedTuple):
         if len(each) == 1:
             return each[0]
         inside = [one.inside for one in each if one.inside is not None]
-        outcomes = combine(np.stack([np.column_stack([one.edges, one.none]) for one in each]), rule)
-        return cls(outcomes[:, :-1], outcomes[:, -1], each[0].tokens, np.mean(inside, axis=0) if inside else None)
+        edges, none = np.stack([one.edges for one in each]), np.mean([one.none for one in each], axis=0)
+        # Whether there is an answer at all is the mean's to say, since the threshold was fitted to probabilities.
+        combined = combine(edges, rule) * (1 - none[:, None]) if rule == "vote" and edges.any() else edges.mean(0)
+        return cls(combined, none, each[0].tokens, np.mean(inside, axis=0) if inside else None)

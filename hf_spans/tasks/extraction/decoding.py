@@ -149,7 +149,7 @@ def _pieces(text: str, span: Span, units: np.ndarray, boundaries: Boundaries, th
         return [] if span == NO_ANSWER else [span]
     tokens = boundaries.tokens[(boundaries.tokens[:, 0].searchsorted(units[:, 0], "right") - 1).clip(min=0)]
     is_read = (tokens[:, 0] < units[:, 1]) & (tokens[:, 1] > units[:, 0])
-    inside = boundaries.inside[tokens[:, 0]]
+    inside = boundaries.inside[units[:, 0]]
     is_within = (units[:, 0] >= span.start) & (units[:, 1] <= span.end)
     is_kept = np.where(is_within, inside >= 1 - threshold, (inside > threshold) & is_read)
     is_kept |= (units[:, 0] == span.start) | (units[:, 1] == span.end)

@@ -59,6 +59,16 @@ def test_an_aspect_that_one_file_lacks_is_named():
         labels(pd.DataFrame(ROWS).drop(columns="staff"), purpose="evaluate", like=load_rows(ASPECT_TASK, ROWS))
 
 
+def test_columns_that_share_no_labels_need_the_flag():
+    with pytest.raises(DataError, match="food and city share no labels"):
+        labels([{"text": row["content"], "food": row["food"], "city": "AB"[i % 2]} for i, row in enumerate(ROWS)])
+
+
+def test_an_aspect_that_only_the_scored_file_has_is_named(caplog):
+    labels(ROWS, purpose="evaluate", like=load_rows(ASPECT_TASK, pd.DataFrame(ROWS).drop(columns="staff")))
+    assert "'staff' holds labels too" in caplog.text
+
+
 def test_a_test_file_is_no_training_file():
     with pytest.raises(DataError, match="none holds an aspect's labels"):
         labels([row | {"food": "", "staff": ""} for row in ROWS])

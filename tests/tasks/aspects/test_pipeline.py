@@ -72,6 +72,18 @@ def test_offsets_come_from_held_out_rows_and_are_saved(aspects):
     assert (details["by_aspect"], details["polarity_accuracy"]) == ({"food": 1, "staff": 1}, 1)
 
 
+def test_the_held_out_score_without_offsets_is_really_without_them(encoder, tmp_path):
+    rows = reviews(400)
+    args = arguments(tmp_path, max_steps=3)
+    trained = hf_spans.train(ASPECT_TASK, rows, args, encoder=encoder, head="plain", class_weighting=1.0)
+    held_out = [rows[int(number)] for number in hf_spans.read_table(tmp_path / "out_of_fold.jsonl").frame["id"]]
+    scores = trained.metrics["splits"]["held_out"]["scores"]
+    assert hf_spans.evaluate(trained.pipeline, held_out)["scores"]["likeliest"] == scores["likeliest"]
+    assert scores["likeliest"] != scores["with_offsets"]
+    counts = [sum(row["food"] == label for row in rows) for label in ("-1", "-2", "1")]
+    assert trained.pipeline.model.config.class_weights[0] == pytest.approx([400 / 3 / n for n in counts], abs=1e-3)
+
+
 def test_a_model_must_be_named_and_trained_for_this(encoder, one_stage):
     with pytest.raises(ValueError, match="no default model"):
         pipeline(ASPECT_TASK)

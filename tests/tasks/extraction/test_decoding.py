@@ -84,3 +84,18 @@ def test_one_reference_rewards_the_middle_and_many_the_likeliest():
     masses = {0: 1.0}, {1: 0.4, 8: 0.25, 11: 0.35}
     assert answers(*masses, overlap_references=1) == ["so loving"]
     assert answers(*masses, overlap_references=20) == ["so"]
+
+
+def test_members_with_other_tokens_agree_on_pieces_and_outvote_a_bold_one():
+    def member(offsets, start):
+        logits = np.zeros((len(offsets), 5))
+        logits[:, 2:4], logits[:, 4], logits[-1, 1], logits[start[0], 0] = -20, 3, 20, start[1]
+        return Boundaries.from_logits(logits, np.array(offsets), 3)
+
+    letters = [(0, 1), (1, 2), (2, 3)]
+    both = Boundaries.combined([member(letters, (0, 20)), member([(0, 3)], (0, 20))], "mean")
+    assert best_spans("牛肉面", both, Search(pieces=True))[0]["pieces"] == [[0, 3]]
+    three = [member(letters, (0, 20)), member(letters, (1, 0.5)), member(letters, (1, 0.5))]
+    assert [
+        best_spans("牛肉面", Boundaries.combined(three, rule), Search())[0]["start"] for rule in ("mean", "vote")
+    ] == [0, 1]
