@@ -61,7 +61,6 @@ def main() -> None:
         # Labellers choose different sentences, and the likeliest start and likeliest end seldom belong to the same one.
         length_penalty=0.03,
         overlap_references=4,
-        piece_threshold=0.9,
         prepare=(lambda fold_rows: with_half_repeated(fold_rows, args.seed)) if flags.repeat_half else list,
         **hf_spans.training_options(flags),
     )

@@ -23,7 +23,7 @@ class AnswerSettings(SpansConfig):
     """
 
     pieces: bool = False
-    piece_threshold: float = 0.5
+    piece_threshold: float = 0.95
     longest_answer: int | None = None
     length_penalty: float = 0.0
     overlap_references: int | None = None

@@ -28,7 +28,7 @@ class Search:
     no_answer_threshold: float | None = None
     temperature: float = 1.0
     pieces: bool = False
-    piece_threshold: float = 0.5
+    piece_threshold: float = 0.95
     length_penalty: float = 0.0
     overlap_references: int | None = None
     by_tokens: bool = False  # As the question-answering pipeline of transformers 4 searched.
