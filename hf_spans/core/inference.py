@@ -27,14 +27,23 @@ def window_outputs(
 
 
 def token_outputs(
-    forward: Callable[..., Tensor], rows: Sequence[EncodedRow], collate: Collate, device: Any, batch_size: int | None
+    forward: Callable[..., Tensor],
+    rows: Sequence[EncodedRow],
+    collate: Collate,
+    device: Any,
+    batch_size: int | None,
+    averages_overlaps: bool = False,
 ) -> Iterator[list[np.ndarray | None]]:
-    """For each text of each row, `forward`'s (tokens, channels) output over all windows; None for no tokens."""
+    """For each text of each row, `forward`'s (tokens, channels) output over all windows; None for no tokens.
+
+    A token's output is that of the window which owns it, or else the mean of all that read it.
+    """
+    join = _averaged if averages_overlaps else _joined
     inputs = [features for row in rows for features in row.inputs]
     outputs = iter(window_outputs(forward, inputs, collate, device, batch_size))
     for row in rows:
         own = [next(outputs) for _ in row.inputs]
-        yield [_joined(text, own) if len(text.offsets) and own else None for text in row.texts]
+        yield [join(text, own) if len(text.offsets) and own else None for text in row.texts]
 
 
 def _joined(text: PlacedText, outputs: list[np.ndarray]) -> np.ndarray:
@@ -44,3 +53,12 @@ def _joined(text: PlacedText, outputs: list[np.ndarray]) -> np.ndarray:
             for window, lead, output in zip(text.windows, text.leads, outputs, strict=True)
         ]
     )
+
+
+def _averaged(text: PlacedText, outputs: list[np.ndarray]) -> np.ndarray:
+    total = np.zeros((len(text.offsets), outputs[0].shape[1]), np.float32)
+    readings = np.zeros((len(total), 1), np.float32)
+    for (start, end, *_), lead, output in zip(text.windows, text.leads, outputs, strict=True):
+        total[start:end] += output[lead : lead + end - start]
+        readings[start:end] += 1
+    return total / readings

@@ -13,7 +13,7 @@ from hf_spans.core.processor import EncoderProcessor, Processor
 from hf_spans.data.rows import Row, texts_of
 from hf_spans.tasks.extraction.answers import answers_of
 from hf_spans.tasks.extraction.boundaries import Boundaries, token_logits
-from hf_spans.tasks.extraction.configuration import SpanExtractionConfig
+from hf_spans.tasks.extraction.configuration import KEPT_HEAD, SpanExtractionConfig
 from hf_spans.tasks.extraction.targets import with_targets
 
 
@@ -21,7 +21,7 @@ class BoundaryProcessor(Processor):
     """What both stages share. They differ in their tokens: an encoder's, or single characters."""
 
     padding = MappingProxyType({"start_positions": IGNORED, "end_positions": IGNORED})
-    marks_pieces = False
+    marks_pieces = averages_overlaps = False
 
     @abstractmethod
     def encode(self, rows: Sequence[Row]) -> list[EncodedRow]: ...
@@ -38,7 +38,12 @@ class BoundaryProcessor(Processor):
         """What the model makes of each text of each row."""
         encoded = self.encode(rows)
         outputs = token_outputs(
-            lambda **batch: token_logits(model(**batch)), encoded, self.collate, model.device, batch_size
+            lambda **batch: token_logits(model(**batch)),
+            encoded,
+            self.collate,
+            model.device,
+            batch_size,
+            self.averages_overlaps,
         )
         return [
             [
@@ -57,6 +62,7 @@ class SpanExtractionProcessor(BoundaryProcessor, EncoderProcessor):
     def __init__(self, tokenizer: Any, config: SpanExtractionConfig, **window_options: int | None) -> None:
         super().__init__(tokenizer, config, **window_options)
         self.marks_pieces = config.pieces
+        self.averages_overlaps = config.head == KEPT_HEAD  # A checkpoint answers better from both views.
 
     def encode(self, rows: Sequence[Row]) -> list[EncodedRow]:
         if rows and len(texts_of(rows[0])) != self.config.texts:
