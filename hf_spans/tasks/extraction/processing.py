@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from types import MappingProxyType
 from typing import Any
 
+from torch import Tensor
+
 from hf_spans.core.batching import Features
 from hf_spans.core.inference import token_outputs
 from hf_spans.core.losses import IGNORED
@@ -36,15 +38,12 @@ class BoundaryProcessor(Processor):
 
     def boundaries(self, model: Any, rows: Sequence[Row], batch_size: int | None = None) -> list[list[Boundaries]]:
         """What the model makes of each text of each row."""
+
+        def forward(**batch: Tensor) -> Tensor:
+            return token_logits(model(**batch))
+
         encoded = self.encode(rows)
-        outputs = token_outputs(
-            lambda **batch: token_logits(model(**batch)),
-            encoded,
-            self.collate,
-            model.device,
-            batch_size,
-            self.averages_overlaps,
-        )
+        outputs = token_outputs(forward, encoded, self.collate, model.device, batch_size, self.averages_overlaps)
         return [
             [
                 Boundaries.from_logits(output, placed.offsets, len(text))
