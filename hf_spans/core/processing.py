@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, normalizers
 from hf_spans.core.batching import Features, as_columns
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.data.rows import encodable
-from hf_spans.text.spans import is_quoted
+from hf_spans.text.spans import unquoted
 from hf_spans.text.windows import Window, cut_windows_together
 
 
@@ -98,7 +98,7 @@ class WindowTokenizer:
         return dict(zip(distinct, encodings, strict=True))
 
     def _tokenize(self, texts: Iterable[str]) -> dict[str, _Tokens]:
-        read = {text: text[1:-1] if self.config.quoted_texts and is_quoted(text) else text for text in texts}
+        read = {text: unquoted(text) if self.config.quoted_texts else text for text in texts}
         encodings = self._encode(read.values())
         tokens = {}
         for text, inner in read.items():

@@ -25,16 +25,20 @@ class Reading(NamedTuple):
     support: np.ndarray  # (aspects, clauses)
 
 
+def label_numbers(row: Row, config: Any) -> list[int]:
+    """Each aspect's label by its place in the config. An empty cell is `IGNORED`."""
+    numbers = {label: i for i, label in enumerate(config.labels)}
+    return [numbers.get(row["aspects"][name], IGNORED) for name in config.targets]
+
+
 class AspectSentimentProcessor(EncoderProcessor):
     """Prepares rows for `AspectSentimentModel`: one input a row, however many windows it takes."""
 
     task_name = "aspect-sentiment"
 
     def windows(self, rows: Sequence[Row]) -> list[Features]:
-        numbers = {label: i for i, label in enumerate(self.config.labels)}
         return [
-            end_to_end(encoded)
-            | {"labels": [numbers.get(row["aspects"][name], IGNORED) for name in self.config.targets]}
+            end_to_end(encoded) | {"labels": label_numbers(row, self.config)}
             for row, encoded in zip(rows, self._encode(rows), strict=True)
             if encoded.inputs
         ]

@@ -12,6 +12,7 @@ from hf_spans.core.pipeline import Result
 from hf_spans.data.rows import Row
 from hf_spans.metrics.classes import macro_f1, macro_f1_by_aspect
 from hf_spans.tasks.aspects.pipeline import RowOutput
+from hf_spans.tasks.aspects.processing import label_numbers
 
 
 def f1_by_aspect(rows: Sequence[Row], results: Sequence[Result]) -> dict[str, float]:
@@ -40,8 +41,7 @@ def fit_settings(config: Any, outputs: Sequence[RowOutput], fits_offsets: bool) 
     if not read:
         return {}
     probabilities = np.array([np.mean([own.probabilities for own in each.readings], axis=0) for each in read])
-    numbers = {label: i for i, label in enumerate(config.labels)}
-    expected = np.array([[numbers.get(each.row["aspects"][name], IGNORED) for name in config.targets] for each in read])
+    expected = np.array([label_numbers(each.row, config) for each in read])
     is_known = expected != IGNORED
 
     def score(chosen: np.ndarray) -> float:

@@ -159,7 +159,7 @@ def _by_text(label: str, text: str, near: int | None, is_pair: bool, counts: Cou
         elif text.count(label) > 1:
             counts["repeated_in_text"] += 1
         return [span]
-    # An offset promises one piece. AI CUP's labellers chose their pieces with a mouse, and some cut a word.
+    # An offset promises one piece. Two texts are read leniently, since AI CUP's pieces may cut a word.
     if (pieces := locate_pieces(label, text, may_cut_words=is_pair)) and (near is None or len(pieces) == 1):
         return pieces
     raise _BadAnswer("is not in its text", "Copy it from {text} exactly, with the same case and spaces")
