@@ -34,7 +34,8 @@ def register() -> None:
     for task in map(get_task, TASK_PACKAGES):
         for model in task.models:
             _register_model(model)
-            task.auto_model.register(model.config_class, model)
+            for auto_model in filter(None, (task.auto_model, task.stock_auto_model)):
+                auto_model.register(model.config_class, model)
         default = {"model": task.default_model} if task.default_model else _NoDefault(task.name)
         PIPELINE_REGISTRY.register_pipeline(task.name, task.pipeline, task.auto_model, default, "text")
         save_without_code(task.pipeline)

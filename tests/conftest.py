@@ -5,7 +5,7 @@ os.environ["OMP_NUM_THREADS"] = "1"  # Threads only slow models this small.
 
 import pytest
 from hypothesis import settings
-from tiny import ASPECT_TASK, KINDS, ROWS, TASK, arguments, make_encoder, reviews
+from tiny import ASPECT_TASK, KINDS, ROWS, TAGGING_TASK, TASK, arguments, make_encoder, reviews, sentences
 
 import hf_spans
 
@@ -42,3 +42,10 @@ def aspects(encoder, tmp_path_factory):
     """A decoder that has learned `reviews`, with offsets."""
     args = arguments(tmp_path_factory.mktemp("aspects"), num_train_epochs=15)
     return hf_spans.train(ASPECT_TASK, reviews(400), args, encoder=encoder, eval_data=reviews(60, 1), decoder_size=16)
+
+
+@pytest.fixture(scope="session")
+def tagger(encoders, tmp_path_factory):
+    """A CRF that has learned `sentences`, on a tokenizer for which spaces matter."""
+    args = arguments(tmp_path_factory.mktemp("tagger"), num_train_epochs=12)
+    return hf_spans.train(TAGGING_TASK, sentences(200), args, encoder=encoders["bpe"], head="crf")

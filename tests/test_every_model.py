@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from tiny import ASPECT_TASK, ROWS, TASK, arguments, reviews, run_python
+from tiny import ASPECT_TASK, ROWS, TAGGING_TASK, TASK, arguments, reviews, run_python, sentences
 from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 
 import hf_spans
@@ -31,6 +31,7 @@ TRAINING_ROWS = with_flat_boundaries(EXAMPLES.rows)
 
 REVIEWS = hf_spans.load_rows(ASPECT_TASK, reviews(12), labels=["-2", "-1", "1"])
 REVIEW_ROWS = REVIEWS.rows
+SENTENCES = hf_spans.load_rows(TAGGING_TASK, sentences(12))
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Case:
 
     @property
     def rows(self):
-        return REVIEW_ROWS if self.model.config.targets else TRAINING_ROWS
+        return {ASPECT_TASK: REVIEW_ROWS, TAGGING_TASK: SENTENCES.rows, TASK: TRAINING_ROWS}[task_of(self.model).name]
 
 
 def trained(model, tokenizer, folder, rows=TRAINING_ROWS):
@@ -84,11 +85,22 @@ def cases(encoders, tmp_path_factory):
         for name, head in [(scratch, "decoder"), (encoders["bpe"], "plain")]
     ]
     jury = hf_spans.AspectEnsembleModel.from_members(*zip(*(case.parts[0] for case in judges), strict=True))
+    spelled = tmp_path_factory.mktemp("spelled")
+    sizes = {"embedding_size": 16, "lstm_size": 8, "character_size": 8}
+    hf_spans.new_encoder("bilstm", [row["text"] for row in SENTENCES.rows], spelled, cell="gru", layers=2, **sizes)
+    taggers = [
+        trained(
+            *get_task(TAGGING_TASK).build(name, SENTENCES, head=head), tmp_path_factory.mktemp("tagger"), SENTENCES.rows
+        )
+        for name, head in [(str(spelled), "crf"), (encoders["sentencepiece"], "softmax")]
+    ]
+    panel = hf_spans.TaggerEnsembleModel.from_members(*zip(*(case.parts[0] for case in taggers), strict=True))
     ensembles = (
+        Case(panel, taggers[0].tokenizer, taggers[0].parts + taggers[1].parts),
         Case(both, members[0].tokenizer, parts),
         Case(jury, judges[0].tokenizer, judges[0].parts + judges[1].parts),
     )
-    return {type(case.model): case for case in (members[0], characters, judges[0], *ensembles)}
+    return {type(case.model): case for case in (members[0], characters, judges[0], taggers[0], *ensembles)}
 
 
 def outputs(model, tokenizer, rows):
@@ -96,6 +108,8 @@ def outputs(model, tokenizer, rows):
     if model.config.targets:
         verdicts = hf_spans.AspectSentimentPipeline(model, tokenizer, device="cpu")([row["text"] for row in rows])
         return [list(each.values()) for each in verdicts]
+    if "tagger" in model.config.model_type:
+        return hf_spans.SpanTaggingPipeline(model, tokenizer, device="cpu")([row["text"] for row in rows])
     if model.config.model_type == "hf_spans_two_stage":
         pipe = hf_spans.SpanExtractionPipeline(model, tokenizer, device="cpu")
         return [*zip(pipe(rows), pipe(rows, align_to_words=False), strict=True)]
@@ -117,6 +131,9 @@ def test_overfits_a_few_rows(cases, model_class):
         assert [[each["label"] for each in own] for own in found] == [
             list(row["aspects"].values()) for row in case.rows
         ]
+    elif case.rows is SENTENCES.rows:
+        spans = [[(each["start"], each["end"], each["label"]) for each in own] for own in found]
+        assert spans == [row["spans"] for row in case.rows]
     else:
         assert [{span["answer"] for span in spans} for spans in found] == [{row["selected_text"]} for row in ROWS]
 

@@ -69,6 +69,30 @@ def reviews(number, seed=0):
     return made
 
 
+TAGGING_TASK = "span-tagging"
+_PHRASES = {"FOOD": ["soup", "bread", "good bread"], "PLACE": ["room", "bus", "the nice room"]}
+
+
+def sentences(number, seed=0):
+    """Rows as the Hub has them: `tokens`, with an IOB2 tag for each."""
+    draw = random.Random(seed)
+    made = []
+    for _ in range(number):
+        tagged = []
+        for label in draw.sample(sorted(_PHRASES), 2):
+            tagged += [
+                (word, "O") for word in draw.choices(["I", "like", "and", "was", "so", ","], k=draw.randint(1, 3))
+            ]
+            phrase = draw.choice(_PHRASES[label]).split()
+            tagged += [(word, f"{'I' if i else 'B'}-{label}") for i, word in enumerate(phrase)]
+        made.append({"tokens": [word for word, _ in tagged], "ner_tags": [tag for _, tag in tagged]})
+    return made
+
+
+def as_conll(rows):
+    return "".join("".join(map("{}\t{}\n".format, row["tokens"], row["ner_tags"])) + "\n" for row in rows)
+
+
 def make_tokenizer(kind):
     texts = [f"{row['sentiment']} {row['text']}" for row in ROWS]
     trainer = None

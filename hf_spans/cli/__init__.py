@@ -9,7 +9,7 @@ from hf_spans.cli.options import run_command
 
 _COMMANDS = {
     "train": "train a model on a labelled file",
-    "predict": "add a model's results to a file's rows",
+    "predict": "add a model's results to a file's rows, or answer at a prompt",
     "evaluate": "score a model on a labelled file",
 }
 

@@ -1,14 +1,22 @@
 """Score a model on a labelled file, as JSON on standard output."""
 
 import json
+import sys
 from collections.abc import Sequence
 
 from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options
 
 
 def main(argv: Sequence[str]) -> None:
-    flags = model_parser("evaluate", __doc__).parse_args(argv)
+    parser = model_parser("evaluate", __doc__)
+    parser.add_argument("data", metavar="FILE")
+    parser.add_argument("--errors", action="store_true", help="list the wrong rows, gold beside predicted")
+    flags = parser.parse_args(argv)
 
     from hf_spans import evaluate
+    from hf_spans.reports.tables import print_errors
 
-    print(json.dumps(evaluate(pipeline_from_flags(flags), flags.data, **reading_options(flags)), indent=2))
+    report = evaluate(pipeline_from_flags(flags), flags.data, flags.errors, **reading_options(flags))
+    if flags.errors and sys.stdout.isatty():
+        print_errors(report.pop("errors"))
+    print(json.dumps(report, indent=2, ensure_ascii=False))

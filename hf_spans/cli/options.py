@@ -9,7 +9,7 @@ from typing import Any
 
 from hf_spans.core.registry import get_task
 
-_ROLES = ("text", "query", "answer", "start", "end", "second_text", "second_answer", "id")
+_ROLES = ("text", "query", "answer", "start", "end", "second_text", "second_answer", "words", "tags", "spans", "id")
 
 
 def run_command(command: Callable[[], None]) -> None:
@@ -67,6 +67,7 @@ def training_parser(description: str | None, usage: str, task: str | None = None
     ours.add_argument(
         "--folds", type=int, metavar="K", help="1 trains one model; more cross-validate, and answer as one"
     )
+    ours.add_argument("--held_out", type=float, metavar="SHARE", help="of --data, kept from one model; by default 0.1")
     ours.add_argument("--overwrite_output_dir", action="store_true", help="replace another run in --output_dir")
     ours.add_argument("--combine", choices=["mean", "vote"], help="how the folds' models answer as one")
     ours.add_argument("--word_vectors", metavar="FILE", help="GloVe or word2vec text, for the bilstm encoder")
@@ -92,7 +93,7 @@ def training_parser(description: str | None, usage: str, task: str | None = None
 def training_options(flags: argparse.Namespace, task: str | None = None) -> dict[str, Any]:
     """The flags of `training_parser` that the user set, as keywords for `train`."""
     encoder_settings = dict(flags.encoder_settings or []) | given(flags, "word_vectors")
-    names = ("encoder", "folds", "combine", "overwrite_output_dir", *(_model_flags(task) if task else ()))
+    names = ("encoder", "folds", "held_out", "combine", "overwrite_output_dir", *(_model_flags(task) if task else ()))
     return given(flags, *names) | {"encoder_settings": encoder_settings}
 
 
@@ -101,25 +102,26 @@ def _model_flags(task: str) -> dict[str, dict[str, Any]]:
         "lowercase": {"action": "store_true", "default": None, "help": "show the encoder lower-cased text"},
         "max_length": {"type": int, "help": "tokens in a window"},
         "stride": {"type": int, "help": "tokens that neighbouring windows share"},
+        "class_weighting": {"type": float, "metavar": "POWER", "help": "weigh rare labels more; 1 evens them out"},
         "focal_gamma": {"type": float, "help": "train with focal loss, such as 2"},
     }
 
 
 def _setting(word: str) -> tuple[str, Any]:
     name, value = word.split("=", 1)
-    return name, json.loads(value)
+    return name, value if value.isalpha() and value.lower() not in ("true", "false") else json.loads(value.lower())
 
 
 def model_parser(command: str, description: str | None) -> argparse.ArgumentParser:
-    """The flags of a command that runs a saved model over a file."""
+    """The flags of a command that runs a saved model."""
     parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=[_reading_flags()])
     parser.add_argument("model", metavar="MODEL", help="a folder or a Hub id")
-    parser.add_argument("data", metavar="FILE")
     parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], help="by default, the model's own")
     parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
     parser.add_argument("--max_length", type=int, help="tokens in a window")
     parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
+    parser.add_argument("--outside_offset", type=float, help="for a tagger: below 0 finds more spans")
     parser.add_argument("--max_answer_len", type=int, help="the most tokens in an answer")
     parser.add_argument(
         "--handle_impossible_answer",
@@ -137,7 +139,7 @@ def pipeline_from_flags(flags: argparse.Namespace) -> Any:
 
     hide_loading_bars()
     names = ("device", "dtype", "batch_size", "max_length", "stride")
-    decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer")
+    decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer", "outside_offset")
     return load_pipeline(flags.model, **given(flags, *names, *decoding))
 
 

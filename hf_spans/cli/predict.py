@@ -1,4 +1,4 @@
-"""Write a file's rows with a model's results beside them."""
+"""Write a file's rows with a model's results beside them. With no file, answer line by line."""
 
 import sys
 from collections.abc import Sequence
@@ -8,12 +8,18 @@ from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_opti
 
 def main(argv: Sequence[str]) -> None:
     parser = model_parser("predict", __doc__)
-    parser.add_argument("--output", required=True, metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file")
+    parser.add_argument("data", nargs="?", metavar="FILE")
+    parser.add_argument("--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file, or a tagger's .conll")
     parser.add_argument("--align_to_words", type=true_or_false, metavar="true|false", help="false gives the exact cut")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
-    flags = parser.parse_args(argv)
+    flags = parser.parse_intermixed_args(argv)
+    if bool(flags.data) != bool(flags.output):
+        parser.error("give both FILE and --output, or neither for a prompt")
 
     from hf_spans import predict
+    from hf_spans.cli.prompt import answer_lines
 
+    if not flags.data:
+        return answer_lines(pipeline_from_flags(flags))
     frame = predict(pipeline_from_flags(flags), flags.data, flags.output, flags.overwrite, **reading_options(flags))
     print(f"Wrote {len(frame):,} rows to {flags.output}.", file=sys.stderr)

@@ -1,11 +1,14 @@
 """Settings that are saved with every model."""
 
+from collections.abc import Callable
 from dataclasses import field
 from typing import Any, ClassVar
 
+import numpy as np
 from transformers import AutoConfig, PreTrainedConfig
 
 from hf_spans.core.internals import attention_of, without_local_path
+from hf_spans.core.losses import balancing_weights
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.rows import Examples, texts_of
 from hf_spans.text.spans import is_quoted
@@ -55,6 +58,8 @@ class EncoderHeadConfig(SpansConfig):
         text_first: Whether the encoder reads the text before the query.
         quoted_texts: Whether a text that comes wrapped in double quotes is read without them.
         focal_gamma: Above 0, the loss is focal loss.
+        class_weighting: Each label's loss is weighted by its rarity, to this power. 1 evens them out.
+        class_weights: The weights that this gave.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
@@ -67,6 +72,8 @@ class EncoderHeadConfig(SpansConfig):
     text_first: bool = False
     quoted_texts: bool = False
     focal_gamma: float = 0.0
+    class_weighting: float = 0.0
+    class_weights: list[Any] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):
@@ -81,6 +88,11 @@ class EncoderHeadConfig(SpansConfig):
         if not self.columns:
             self.columns = dict(examples.columns)
             self.quoted_texts |= all(is_quoted(text) for row in examples.rows for text in texts_of(row))
+
+    def weigh_classes(self, count: Callable[[], Any]) -> None:
+        """Set the weights that `class_weighting` asks for. `count` gives each class's count, on its last axis."""
+        if self.class_weighting and self.class_weights is None:
+            self.class_weights = balancing_weights(np.array(count()), self.class_weighting).round(4).tolist()
 
     def to_dict(self) -> dict[str, Any]:
         fields = super().to_dict()

@@ -21,10 +21,11 @@ def combine(by_member: np.ndarray, rule: str) -> np.ndarray:
     return (votes + mean / 2) / (len(by_member) + 1 / 2)
 
 
-def decide(by_member: np.ndarray, offsets: Any, rule: str) -> np.ndarray:
-    """The class that wins once `offsets` are added to the log-probabilities: the mean's, or each voter's."""
+def with_offsets(by_member: np.ndarray, offsets: Any, rule: str) -> np.ndarray:
+    """The members' probabilities as one set, once `offsets` are added to their logs: the mean's, or each voter's."""
     voters = by_member if rule == "vote" else by_member.mean(0, keepdims=True)
-    return combine(softmax(_log(voters) + offsets, axis=-1), rule).argmax(-1)
+    moved = voters * np.exp(np.subtract(offsets, np.max(offsets)))
+    return combine(moved / moved.sum(-1, keepdims=True).clip(min=1e-300), rule)
 
 
 def at_temperature(probabilities: np.ndarray, temperature: float) -> np.ndarray:

@@ -57,6 +57,7 @@ def load_rows(
     roles, assigned = _find_columns(definition, table, purpose, chosen, trained_on)
     problems = RowProblems()
     rows = rows_by_role(table, roles, assigned, problems)
+    definition.read_texts(rows, assigned, problems)
 
     # A text with an empty label beside it is a fault where it should teach or score, and an empty result otherwise.
     label_role = definition.pipeline.label_role
@@ -74,7 +75,7 @@ def load_rows(
         _check_labels(filled, definition, assigned[label_role], labels, purpose, problems)
     if purpose != "predict":
         labelled = Examples(table.name, filled if purpose == "train" else rows, assigned, list(labels), {}, targets)
-        counts |= definition.check_targets(labelled, problems)
+        counts |= definition.check_targets(labelled, problems, purpose == "train")
 
     bad = problems.row_numbers
     counts["skipped"] = len(bad)
@@ -93,8 +94,7 @@ def load_rows(
     if purpose != "predict" and not usable:
         raise DataError(f"{table.name} has no row with a text and a label that can be used.")
     if purpose == "predict":
-        no_text = {role: "" for role in TEXT_ROLES if role in assigned}
-        rows = [row if row["row"] in usable else row | no_text for row in rows]
+        rows = [row if row["row"] in usable else row | {role: "" for role in TEXT_ROLES if role in row} for row in rows]
     else:
         kept = [row for row in rows if row["row"] in usable or (purpose == "evaluate" and row["row"] not in bad)]
         rows = definition.join_references(kept, assigned)

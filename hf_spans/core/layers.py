@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+_CELLS = {"lstm": nn.LSTM, "gru": nn.GRU}
+
 
 class SequenceConvolution(nn.Linear):
     """A one-dimensional convolution on (batch, positions, channels) that keeps the length.
@@ -28,9 +30,11 @@ class BiLstm(nn.Module):
     the CPU's fused kernel.
     """
 
-    def __init__(self, in_size: int, size: int) -> None:
+    def __init__(self, in_size: int, size: int, cell: str = "lstm") -> None:
         super().__init__()
-        self.ahead, self.back = (nn.LSTM(in_size, size, batch_first=True) for _ in range(2))
+        if cell not in _CELLS:
+            raise ValueError(f"There is no cell {cell!r}. Choose from {', '.join(_CELLS)}.")
+        self.ahead, self.back = (_CELLS[cell](in_size, size, batch_first=True) for _ in range(2))
 
     def forward(self, hidden: Tensor, attention_mask: Tensor) -> Tensor:
         positions = torch.arange(hidden.shape[1], device=hidden.device)

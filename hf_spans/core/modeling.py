@@ -46,6 +46,7 @@ class SpansPreTrainedModel(PreTrainedModel):
     # What the Trainer takes unless it is told otherwise.
     head_learning_rate: ClassVar[float | None] = None
     fewest_epochs: ClassVar[int] = 2
+    batch_size: ClassVar[int] = 32
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
@@ -65,6 +66,7 @@ class EncoderHeadModel(SpansPreTrainedModel):
 
     base_model_prefix = "encoder"
     supports_gradient_checkpointing = True
+    window_memory: Any = None  # Set while the encoder is frozen.
 
     def __init__(self, config: EncoderHeadConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -112,6 +114,12 @@ class EncoderHeadModel(SpansPreTrainedModel):
 
     def encode(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
         """A vector for each token, zero at padding: (batch, tokens, hidden)."""
+        if self.window_memory is None:
+            return self._read(input_ids, attention_mask, token_type_ids)
+        self.encoder.eval()  # Dropout would be remembered too.
+        return self.window_memory(self._read, input_ids, attention_mask, token_type_ids)
+
+    def _read(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
         extra = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
         hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **extra).last_hidden_state
         return hidden.masked_fill(attention_mask[..., None] == 0, 0)

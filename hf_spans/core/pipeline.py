@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import lru_cache
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 import torch
@@ -22,6 +22,16 @@ Decodings = dict[str, list[Result]]  # A result for each row, under the name of 
 # Rows that are sorted and batched together. A stream takes fewer, so that its first results come soon.
 _CHUNK_ROWS = 2048
 _STREAM_CHUNK_ROWS = 128
+
+
+class Highlight(NamedTuple):
+    """A span to show in the text that has this role."""
+
+    role: str
+    start: int
+    end: int
+    label: str
+    score: float
 
 
 class UnknownOptionError(TypeError, ValueError):
@@ -105,9 +115,16 @@ class SpansPipeline(Pipeline):
                 decoded[name] += self.decode(outputs, name)
         return decoded
 
-    def flatten(self, result: Result) -> Result:
+    def flatten(self, row: Row, result: Result) -> Result:
         """A result as a table's cells. One in parts has a cell for each field of each, such as `q_answer`."""
         return _flattened(result)
+
+    def tagged_words(self, row: Row, result: Result) -> tuple[list[str], list[str]]:
+        """A row's words, and a tag for each."""
+        raise ValueError("Only a tagger's results can be written as CoNLL. Name a .csv, .jsonl or .parquet file.")
+
+    def highlights(self, row: Row, result: Result) -> list[Highlight]:
+        raise NotImplementedError
 
     def check_columns(self, columns: Mapping[str, str]) -> None:
         """Refuse rows whose columns show that this model does not suit them."""
@@ -116,9 +133,13 @@ class SpansPipeline(Pipeline):
         """One for each member. They are kept, since each holds a copy of its tokenizer."""
         if (key := tuple(window_options.values())) not in self._kept_processors:
             self._kept_processors[key] = [
-                processor_class(tokenizer, member.config, **window_options) for member, tokenizer in self._members
+                processor_class(tokenizer, self._config_of(member), **window_options)
+                for member, tokenizer in self._members
             ]
         return self._kept_processors[key]
+
+    def _config_of(self, member: Any) -> Any:
+        return member.config
 
     def _outputs(self, rows: Iterable[Row], chunk_rows: int, before: Any, during: Any) -> Iterator[Any]:
         remaining = iter(rows)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 TASK_PACKAGES = {
     "span-extraction": "hf_spans.tasks.extraction",
     "aspect-sentiment": "hf_spans.tasks.aspects",
+    "span-tagging": "hf_spans.tasks.tagging",
 }
 
 

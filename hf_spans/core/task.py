@@ -24,6 +24,8 @@ class Task(ABC):
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
     auto_model: ClassVar[Any]
+    stock_auto_model: ClassVar[Any] = None  # An Auto class of transformers that should load the models too.
+    scratch_settings: ClassVar[dict[str, dict[str, Any]]] = {}  # For each of our encoders, defaults that suit the task.
     pipeline: ClassVar[type[SpansPipeline]]
 
     def runs(self, model_or_config: Any) -> bool:
@@ -31,20 +33,23 @@ class Task(ABC):
         return any(isinstance(model_or_config, (model, model.config_class)) for model in self.models)
 
     def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
-        """Where each of several targets has one of the `free` columns: the table with them in one, and their names."""
+        """The table with its targets in one column, and their names where each had one of the `free` columns."""
         return table, []
 
     @abstractmethod
     def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
         """The inputs and the targets to read from a table, given which roles it `has` a column for."""
 
+    def read_texts(self, rows: list[Row], assigned: Columns, problems: RowProblems) -> None:  # noqa: B027
+        """Give each row its `text`, where the table holds that in another form."""
+
     @abstractmethod
     def find_labels(self, examples: Examples) -> list[str]:
         """The labels that training rows show; none where there is only free text."""
 
     @abstractmethod
-    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
-        """Complete each row's targets or report it, and return counts for the user."""
+    def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+        """Complete each row's targets or report it, and return counts. Rows that only score have `teaches` off."""
 
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         """Checked rows, with those joined that are references for one input."""
@@ -64,6 +69,10 @@ class Task(ABC):
     @abstractmethod
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         """Each `score` in a result, with whether its answer is right."""
+
+    @abstractmethod
+    def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
+        """For a wrong result, what was expected and what was found, as lines for a person to read."""
 
     @abstractmethod
     def example(self, examples: Examples) -> Row:
@@ -92,6 +101,13 @@ class Task(ABC):
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         """Settings fitted to the outputs for labelled rows. Each is an option of `postprocess` and a config field."""
 
-    @abstractmethod
     def train_on_folds(self, run: Any) -> tuple[SpansPreTrainedModel, Any, list[Any]]:
         """Train over a `training.run.Run` of several folds: one model, its tokenizer, and out-of-fold outputs."""
+
+        def outputs_of(model: Any, tokenizer: Any, rows: list[Row]) -> list[Any]:
+            return self.pipeline(model, tokenizer, device=model.device).outputs(rows)
+
+        members = [run.train_member(fold) for fold in range(run.folds)]
+        outputs = run.out_of_fold("scoring", run.examples.rows, members, outputs_of)
+        models, tokenizers = zip(*members, strict=True)
+        return self.ensemble.from_members(models, tokenizers, combine=run.combine), tokenizers[0], outputs

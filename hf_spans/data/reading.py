@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any
 
 import pandas as pd
 
+from hf_spans.data import conll
 from hf_spans.data.problems import DataError, list_rows
 from hf_spans.data.semeval import semeval_sentences
 from hf_spans.data.squad import squad_questions
@@ -32,10 +33,11 @@ class Table:
     name: str
     frame: pd.DataFrame
     blank_rows: int = 0
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # For each ClassLabel column of a Hub dataset.
 
 
 def read_table(source: Any, encoding: str | None = None) -> Table:
-    """Read CSV, TSV, xlsx, JSON, JSON lines, parquet or XML, gzipped or not, or take rows that are in memory.
+    """Read CSV, TSV, xlsx, JSON, JSON lines, parquet, XML or CoNLL, gzipped or not, or take rows that are in memory.
 
     `encoding` is needed only for text files that are neither UTF-8 nor UTF-16.
     """
@@ -43,7 +45,8 @@ def read_table(source: Any, encoding: str | None = None) -> Table:
         return source
     if not isinstance(source, str | PathLike):
         rows = source.to_dict("records") if isinstance(source, pd.DataFrame) else source
-        return _from_dicts("the data", dict(enumerate(rows)))
+        table = _from_dicts("the data", dict(enumerate(rows)))
+        return table if rows is not source else _with_class_names(table, getattr(source, "features", None))
     path = Path(source)
     if not path.is_file():
         raise DataError(f"{path} is a folder; name a file in it." if path.is_dir() else f"{path} does not exist.")
@@ -192,8 +195,26 @@ def _read_xml(name: str, content: bytes, encoding: str | None) -> Table:
 
 def _read_parquet(name: str, content: bytes, encoding: str | None) -> Table:
     import pyarrow.parquet
+    from datasets import Features
 
-    return _from_dicts(name, dict(enumerate(pyarrow.parquet.read_table(io.BytesIO(content)).to_pylist(), start=1)))
+    stored = pyarrow.parquet.read_table(io.BytesIO(content))
+    features = Features.from_arrow_schema(stored.schema) if b"huggingface" in (stored.schema.metadata or {}) else None
+    return _with_class_names(_from_dicts(name, dict(enumerate(stored.to_pylist(), start=1))), features)
+
+
+def _with_class_names(table: Table, features: Any) -> Table:
+    kinds = {column: getattr(kind, "feature", kind) for column, kind in (features or {}).items()}
+    return replace(table, class_names={column: kind.names for column, kind in kinds.items() if hasattr(kind, "names")})
+
+
+def _read_conll(name: str, content: bytes, encoding: str | None) -> Table:
+    return _from_dicts(name, conll.conll_sentences(name, _decode(name, content, encoding)))
+
+
+def _read_text(name: str, content: bytes, encoding: str | None) -> Table:
+    """A .txt or .tsv file is a table, unless it is laid out as CoNLL columns."""
+    is_conll = conll.looks_like_conll(_decode(name, content, encoding))
+    return (_read_conll if is_conll else _read_delimited)(name, content, encoding)
 
 
 def _from_dicts(name: str, rows: dict[int, Any]) -> Table:
@@ -206,12 +227,13 @@ def _from_dicts(name: str, rows: dict[int, Any]) -> Table:
 
 _READERS: dict[str, Callable[[str, bytes, str | None], Table]] = {
     ".csv": _read_delimited,
-    ".tsv": _read_delimited,
-    ".txt": _read_delimited,
+    ".tsv": _read_text,
+    ".txt": _read_text,
     ".xlsx": _read_xlsx,
     ".jsonl": _read_json,
     ".ndjson": _read_json,
     ".json": _read_json,
     ".parquet": _read_parquet,
     ".xml": _read_xml,
+    **dict.fromkeys(conll.SUFFIXES, _read_conll),
 }

@@ -34,9 +34,9 @@ def write_json(content: Any, path: Path) -> None:
         scratch.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def check_writable(path: Path) -> None:
-    if file_format(path) not in _FORMATS or path.is_dir():
-        raise DataError(f"Cannot write {path}. Name a file that ends in one of {', '.join(_FORMATS)}.")
+def check_writable(path: Path, *further_formats: str) -> None:
+    if file_format(path) not in (formats := (*_FORMATS, *further_formats)) or path.is_dir():
+        raise DataError(f"Cannot write {path}. Name a file that ends in one of {', '.join(formats)}.")
 
 
 def write_table(frame: pd.DataFrame, path: str | Path, guard: Collection[str] = ()) -> None:
@@ -48,10 +48,16 @@ def write_table(frame: pd.DataFrame, path: str | Path, guard: Collection[str] = 
     check_writable(path)
     suffix = file_format(path)
     if suffix == ".parquet":
-        content = frame.apply(_of_one_type).to_parquet(index=False)
+        write_file(frame.apply(_of_one_type).to_parquet(index=False), path)
+    elif suffix == ".jsonl":
+        write_file(_json_lines(frame), path)
     else:
-        text = _json_lines(frame) if suffix == ".jsonl" else _delimited(frame, "," if suffix == ".csv" else "\t", guard)
-        content = text.encode("utf-8", "backslashreplace")  # Half an emoji stays the JSON escape that it came as.
+        write_file(_delimited(frame, "," if suffix == ".csv" else "\t", guard), path)
+
+
+def write_file(content: str | bytes, path: Path) -> None:
+    if isinstance(content, str):
+        content = content.encode("utf-8", "backslashreplace")  # Half an emoji stays the JSON escape that it came as.
     with replacing(path) as scratch:
         scratch.write_bytes(gzip.compress(content) if path.suffix.lower() == ".gz" else content)
 
@@ -60,7 +66,11 @@ def _delimited(frame: pd.DataFrame, delimiter: str, guard: Collection[str]) -> s
     def as_text(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
-    guarded = frame.assign(**{column: frame[column].map(as_text) for column in guard})
+    def as_json(cell: Any) -> Any:
+        return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell
+
+    guarded = frame.astype(object).assign(**{column: frame[column].map(as_text) for column in guard})
+    guarded = pd.DataFrame([list(map(as_json, row)) for row in guarded.to_numpy(object)], None, frame.columns, object)
     # The csv module quotes only the line breaks that its terminator holds.
     return guarded.to_csv(index=False, sep=delimiter, lineterminator="\r\n")
 

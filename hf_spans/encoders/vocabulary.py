@@ -1,7 +1,8 @@
-"""A word tokenizer made from the training texts. A word that it does not know is split into characters."""
+"""Tokenizers made from the training texts: one of words, which spells those it does not know, and one of characters."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
@@ -10,6 +11,7 @@ from hf_spans.text.words import is_unspaced
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 NORMALIZER = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
+WORD_START = "▁"
 _SPLITTER = pre_tokenizers.BertPreTokenizer()
 _LONGEST_INPUT = 1024
 _LONGEST_MEAN_WORD = 3  # Characters. Unspaced text whose runs are longer has not been split into words.
@@ -36,11 +38,27 @@ def choose_tokens(counts: Counter[str], with_vectors: Sequence[str], size: int) 
     return list(dict.fromkeys([*SPECIAL_TOKENS.values(), *characters, *words, *seen_first]))[:size]
 
 
+def choose_alphabet(texts: Iterable[str], words: Iterable[str]) -> list[str]:
+    """The characters of the texts and the words, in both cases."""
+    seen: set[str] = set().union(*map(normalizers.NFKC().normalize_str, texts), *words)
+    characters = {each for own in seen for each in own + own.lower() + own.upper() if not each.isspace()}
+    return list(dict.fromkeys([*SPECIAL_TOKENS.values(), WORD_START, *sorted(characters)]))
+
+
 def word_tokenizer(tokens: Sequence[str]) -> PreTrainedTokenizerFast:
+    return _tokenizer(tokens, NORMALIZER, _SPLITTER)
+
+
+def character_tokenizer(alphabet: Sequence[str]) -> PreTrainedTokenizerFast:
+    marker = pre_tokenizers.Metaspace(WORD_START, prepend_scheme="always")
+    return _tokenizer(alphabet, normalizers.NFKC(), pre_tokenizers.Sequence([_SPLITTER, marker]))
+
+
+def _tokenizer(tokens: Sequence[str], normalizer: Any, splitter: Any) -> PreTrainedTokenizerFast:
     ids = {token: i for i, token in enumerate(tokens)}
     # With no merges, this model gives a whole word if it has it, and else its characters.
     backend = Tokenizer(models.BPE(ids, [], unk_token="[UNK]", ignore_merges=True))
-    backend.normalizer, backend.pre_tokenizer = NORMALIZER, _SPLITTER
+    backend.normalizer, backend.pre_tokenizer = normalizer, splitter
     backend.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]",
         pair="[CLS] $A [SEP] $B:1 [SEP]:1",

@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hf_spans.data.problems import count
+
 
 def print_scores(metrics: dict[str, Any]) -> None:
     """For each split of metrics.json, a table with a column for each label and a line for each decoding and fold."""
@@ -28,6 +30,8 @@ def print_scores(metrics: dict[str, Any]) -> None:
             if name.startswith("by_") and split == metrics["scored_on"]:
                 Console().print(_by_part(name.removeprefix("by_"), metrics["metric"], parts))
         Console().print(table)
+        if others := [f"{name} {own:.4f}" for name, own in summary["details"].items() if isinstance(own, float)]:
+            Console().print(Text(", ".join(others) + "\n"))
     if calibration := metrics["calibration"]:
         settings = ", ".join(
             name if isinstance(value, list) else f"{name} {value:.3g}"
@@ -37,8 +41,19 @@ def print_scores(metrics: dict[str, Any]) -> None:
         Console().print(Text(f"Fitted on {calibration['rows']:,} rows: {settings}. Calibration error {errors}."))
 
 
-def _by_part(heading: str, metric: str, scores: dict[str, float]) -> Table:
-    table = Table(heading, metric, box=box.SIMPLE_HEAD)
-    for part, score in scores.items():
-        table.add_row(Text(part), f"{score:.4f}")
+def print_errors(errors: list[dict[str, Any]]) -> None:
+    table = Table(title=count(len(errors), "wrong row"), box=box.SIMPLE_HEAD, show_lines=True)
+    for heading in errors[0] if errors else ():
+        table.add_column(heading, overflow="fold")
+    for error in errors:
+        table.add_row(*(Text("\n".join(cell) if isinstance(cell, list) else str(cell)) for cell in error.values()))
+    Console().print(table)
+
+
+def _by_part(heading: str, metric: str, parts: dict[str, Any]) -> Table:
+    """Each part has its score, or several by name."""
+    named = {part: own if isinstance(own, dict) else {metric: own} for part, own in parts.items()}
+    table = Table(heading, *next(iter(named.values()), ()), box=box.SIMPLE_HEAD)
+    for part, own in named.items():
+        table.add_row(Text(part), *(f"{each:,}" if isinstance(each, int) else f"{each:.4f}" for each in own.values()))
     return table

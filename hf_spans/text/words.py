@@ -9,15 +9,15 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}
 _GRAPHEME = rf"(?![{_SPACE}])(?:\X(?<![{_SPACE}]\p{{Grapheme_Cluster_Break=Extend}}*)|.)"
 _LETTERS = rf"(?:(?=[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]){_GRAPHEME})+"
 _POSSESSIVE = r"['’][sS](?!\w)"
-_JOINER = rf"(?!{_POSSESSIVE})(?:['’`]|(?<=\d)[.,:](?=\d))"
+_JOINER = rf"(?!{_POSSESSIVE})(?:['’`\u00ad\u2060]|(?<=\d)[.,:](?=\d))"
 
 _GRAPHEMES = regex.compile(_GRAPHEME, regex.V1)
-_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|(?<=\w){_POSSESSIVE}|{_GRAPHEME}", regex.V1)
+_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|(?<=\w ?){_POSSESSIVE}|{_GRAPHEME}", regex.V1)
 _WORD_ENDING = regex.compile(rf"(?<=\w){_POSSESSIVE}")
 _UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED}]")
 _CHUNKS = regex.compile(rf"(?:(?![{_UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
 # The same words, several times faster, where every character is a grapheme of its own.
-_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|(?<=\w){_POSSESSIVE}|[^{_SPACE}]", regex.ASCII)
+_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|(?<=\w ?){_POSSESSIVE}|[^{_SPACE}]", regex.ASCII)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

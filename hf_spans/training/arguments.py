@@ -27,10 +27,11 @@ class SpanTrainingArguments(TrainingArguments):
     learning_rate: float | None = _option(None, "Default: 2e-3 from scratch, else from 2e-4 to 1.5e-5 by size.")
     head_learning_rate: float | None = _option(None, "For the layers above the encoder. Default: the task's.")
     num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
+    freeze_encoder: bool = _option(False, "Train only the head. Epochs after the first then take little time.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
-    per_device_train_batch_size: int = _option(32, "Windows in a batch, or for aspects rows, on each device.")
+    per_device_train_batch_size: int | None = _option(None, "Windows, or for aspects rows. Default: the task's.")
     warmup_steps: float = _option(0.1, "Steps of warm-up, or their share of all steps.")
     weight_decay: float = _option(0.01, "AdamW's weight decay.")
     save_steps: float = _option(250, "Steps between the checkpoints that a rerun carries on from.")
@@ -67,8 +68,9 @@ class SpanTrainingArguments(TrainingArguments):
         """These arguments with the schedule filled in."""
         encoder = model.config.get_text_config()
         size = getattr(encoder, "hidden_size", 0) if is_pretrained(encoder) else 0
-        batches = windows / (self.per_device_train_batch_size * self.devices * self.gradient_accumulation_steps)
-        changes: dict[str, float] = {}
+        batch_size = self.per_device_train_batch_size or model.batch_size
+        batches = windows / (batch_size * self.devices * self.gradient_accumulation_steps)
+        changes: dict[str, float] = {"per_device_train_batch_size": batch_size}
         if self.learning_rate is None:
             rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
             changes["learning_rate"] = rate if is_pretrained(encoder) else 2e-3

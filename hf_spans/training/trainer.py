@@ -14,11 +14,13 @@ from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_m
 from hf_spans.core.batching import as_columns
 from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
+from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.core.registry import task_of
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.averaging import WeightAverage
+from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
 from hf_spans.training.sampler import LengthGroupedSampler
@@ -71,6 +73,9 @@ class SpanTrainer(TrainerWithSampler):
             seed = args.seed if args.data_seed is None else args.data_seed
             self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed)
             self.add_callback(self.sampler)
+        self.is_frozen = getattr(args, "freeze_encoder", False) and isinstance(model, EncoderHeadModel)
+        if self.is_frozen and (model.head is None or not is_pretrained(model.encoder.config)):
+            raise ValueError("freeze_encoder needs a pretrained encoder and a new head. Name an --encoder or a --head.")
         self.average = WeightAverage(model, args.ema_decay) if getattr(args, "ema_decay", None) else None
         if self.average:
             self.add_callback(self.average)
@@ -80,7 +85,8 @@ class SpanTrainer(TrainerWithSampler):
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         if self.average and isinstance(resume_from_checkpoint, str | Path):
             self.average.resumed_from = Path(resume_from_checkpoint)
-        with without_cudnn_attention():
+        frozen = frozen_encoder(self.model, self.args.world_size) if self.is_frozen else nullcontext()
+        with without_cudnn_attention(), frozen:
             return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:

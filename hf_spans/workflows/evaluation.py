@@ -12,18 +12,28 @@ from hf_spans.training.tuning import calibration_of
 from hf_spans.workflows.loading import load_pipeline, rows_for
 
 
-def evaluate(model: Any, data: Any, **reading: Any) -> dict[str, Any]:
+def evaluate(model: Any, data: Any, errors: bool = False, **reading: Any) -> dict[str, Any]:
     """`score` is the task's metric on the pipeline's default answers; `scores` has every decoding, by name.
 
-    `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`.
+    `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`. With `errors`, the wrong
+    rows are listed under that name, each with its `gold` and what was `predicted`.
     """
     pipeline = load_pipeline(model)
     task = get_task(pipeline.task)
     examples = rows_for(pipeline, data, "evaluate", **reading)
     metric = task.metric(pipeline.settings.columns or examples.columns)
-    summary = summarise(task, metric, pipeline.settings, examples.rows, pipeline.decode_all(examples.rows))
+    decodings = pipeline.decode_all(examples.rows)
+    summary = summarise(task, metric, pipeline.settings, examples.rows, decodings)
     decoding, score = next(iter(summary["scores"].items()))
-    return {"score": score, "metric": metric, "decoding": decoding, **summary, "counts": examples.counts}
+    report = {"score": score, "metric": metric, "decoding": decoding, **summary, "counts": examples.counts}
+    if errors:
+        shown = ["row", *(["id"] if "id" in examples.columns else []), *(role.name for role in pipeline.roles)]
+        report["errors"] = [
+            {name: row[name] for name in shown if name in row} | {"gold": sides[0], "predicted": sides[1]}
+            for row, result in zip(examples.rows, decodings[decoding], strict=True)
+            if (sides := task.disagreement(row, result))
+        ]
+    return report
 
 
 def summarise(

@@ -15,6 +15,7 @@ from hf_spans.registration import register
 def load_pipeline(model: Any, **options: Any) -> Any:
     """The pipeline of a saved model, whatever its task. A pipeline is returned as it is."""
     if isinstance(model, transformers.Pipeline):
+        model.task = model.task or task_of(model.model).name  # One that was built by its class has none.
         return model
     register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ _ARGUMENTS_THAT_SHAPE_WEIGHTS = (
     *("per_device_train_batch_size", "gradient_accumulation_steps", "devices", "dataloader_drop_last"),
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
     *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
-    *("head_learning_rate", "ema_decay", "early_stopping_patience"),
+    *("head_learning_rate", "freeze_encoder", "ema_decay", "early_stopping_patience"),
 )
 
 
@@ -43,9 +44,12 @@ def plan_run(
     callbacks: Sequence[Any],
     encoder_settings: Mapping[str, Any],
     combine: str,
+    held_out: float | None,
 ) -> Run:
     if folds < 1:
         raise DataError(f"--folds must be 1 or more, not {folds}.")
+    if held_out is not None and (folds > 1 or not 0 < held_out <= 0.5):
+        raise DataError("--held_out is a share of the rows, above 0 and up to 0.5, and goes with one fold.")
     if combine not in RULES:
         raise DataError(f"--combine must be {' or '.join(RULES)}, not {combine}.")
     if args.push_to_hub:
@@ -57,6 +61,8 @@ def plan_run(
             args,
             f"{task.targets_name.capitalize()}: {', '.join(examples.targets)}. Labels: {', '.join(examples.labels)}.",
         )
+    elif not task.pipeline.label_role:
+        say(args, f"Labels: {', '.join(examples.labels)}.")
     elif (role := task.pipeline.label_role) not in examples.columns:
         say(args, f"No {role} column, so the model reads the text alone. --{role}_column NAME names one.")
     elif examples.labels:
@@ -66,7 +72,7 @@ def plan_run(
     encoders = _choose_encoders(task, examples, encoder, folds, args)
     if encoder_settings and not set(encoders) & set(ENCODERS):
         raise DataError(f"{', '.join(encoder_settings)} can be set only for --encoder {' or '.join(ENCODERS)}.")
-    fold_of = _split(task, examples, folds, bool(eval_rows), args)
+    fold_of = _split(task, examples, folds, bool(eval_rows), held_out, args)
     record = {
         "task": task.name,
         "data": _digest([examples.rows, prepare(list(examples.rows)), examples.labels, examples.columns]),
@@ -118,14 +124,17 @@ def _choose_encoders(
     return encoders
 
 
-def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: SpanTrainingArguments) -> list[int | None]:
+def _split(
+    task: Task, examples: Examples, folds: int, has_eval: bool, share: float | None, args: SpanTrainingArguments
+) -> list[int | None]:
     rows = examples.rows
     strata = [row.get(task.pipeline.label_role, "") if examples.labels else "" for row in rows]
+    seed = args.seed if args.data_seed is None else args.data_seed
     if folds > 1:
-        return list(assign_folds(rows, strata, folds, args.seed))
-    if has_eval and not task.needs_tuning_rows(examples):
+        return list(assign_folds(rows, strata, folds, seed))
+    if has_eval and not share and not task.needs_tuning_rows(examples):
         return [None] * len(rows)
-    if len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
+    if not share and len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
         lost = (
             "no threshold or offset is fitted."
             if has_eval
@@ -134,7 +143,10 @@ def _split(task: Task, examples: Examples, folds: int, has_eval: bool, args: Spa
         say(args, f"Too few rows to hold any out, so {lost}")
         return [None] * len(rows)
     parts = max(HELD_OUT_PARTS, len(rows) // MOST_ROWS) if has_eval else HELD_OUT_PARTS
-    fold_of = [None if part else 0 for part in assign_folds(rows, strata, parts, args.seed)]
+    held, parts = (
+        Fraction(share).limit_denominator(max(20, round(1 / share))).as_integer_ratio() if share else (1, parts)
+    )
+    fold_of = [0 if part < held else None for part in assign_folds(rows, strata, parts, seed)]
     use = "to tune on, so that --eval_data chooses nothing" if has_eval else "for the score"
     say(args, f"Holding out {count(fold_of.count(0), 'row')} {use}.")
     return fold_of

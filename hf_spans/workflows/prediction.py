@@ -6,11 +6,15 @@ from typing import Any
 import pandas as pd
 from tqdm.auto import tqdm
 
+from hf_spans.data.cells import is_list, unflattened
+from hf_spans.data.conll import conll_text
 from hf_spans.data.problems import DataError
-from hf_spans.data.reading import Table, read_table
+from hf_spans.data.reading import Table, file_format, read_table
 from hf_spans.data.rows import Row
-from hf_spans.data.writing import check_writable, write_table
+from hf_spans.data.writing import check_writable, write_file, write_table
 from hf_spans.workflows.loading import load_pipeline, rows_for
+
+_CONLL = ".conll"
 
 
 def predict(
@@ -24,32 +28,51 @@ def predict(
     """
     table = read_table(data, reading.pop("encoding", None))
     if output is not None:
-        check_writable(Path(output))
+        check_writable(Path(output), _CONLL)
         if Path(output).resolve() == Path(table.name).resolve():
             raise DataError(f"--output {output} is the input file. Name another.")
     pipeline = load_pipeline(model)
     rows = rows_for(pipeline, table, "predict", **reading).rows
-    if output is not None and Path(output).exists() and not overwrite:
-        _check_holds_predictions(Path(output), list(pipeline.flatten(next(pipeline.results(rows[:1])))))
+    if output is not None:
+        _check_output(Path(output), pipeline, rows[0], overwrite)
     return add_results(pipeline, table, rows, output)
 
 
 def add_results(pipeline: Any, table: Table, rows: list[Row], output: str | Path | None) -> pd.DataFrame:
     results = list(tqdm(pipeline.results(rows), total=len(rows), unit="row", leave=False, disable=None))
 
-    added = pd.DataFrame(map(pipeline.flatten, results), index=table.frame.index)
+    added = pd.DataFrame(map(pipeline.flatten, rows, results), index=table.frame.index)
     while {str(name).strip().lower() for name in table.frame} & {name.lower() for name in added}:
         added = added.add_prefix("predicted_")
     frame = pd.concat([table.frame, added], axis=1).reset_index(drop=True)
-    if output is not None:
+    if output is not None and file_format(Path(output)) == _CONLL:
+        tagged = map(pipeline.tagged_words, rows, results)
+        write_file(conll_text(list(map(_conll_columns, table.frame.to_numpy(object), tagged))), Path(output))
+    elif output is not None:
         write_table(frame, output, guard=list(added))
     return frame
 
 
-def _check_holds_predictions(path: Path, result_names: list[str]) -> None:
-    try:
-        names = [str(name).replace("predicted_", "") for name in read_table(path).frame]
-    except DataError:
-        names = []
-    if path.stat().st_size and names[-len(result_names) :] != result_names:
-        raise DataError(f"{path} exists, and does not hold predictions. Name another --output, or pass --overwrite.")
+def _conll_columns(cells: Any, tagged: tuple[list[str], list[str]]) -> list[Any]:
+    """A row of words keeps its columns that have a cell a word. The found tags come last, as conlleval takes them."""
+    words, tags = tagged
+    own = [list(cell) for cell in map(unflattened, cells) if is_list(cell) and len(cell) == len(words)]
+    return [*(own if words in own else [words]), tags]
+
+
+def _check_output(path: Path, pipeline: Any, row: Row, overwrite: bool) -> None:
+    is_replaced = path.exists() and path.stat().st_size and not overwrite
+    if file_format(path) == _CONLL:
+        pipeline.tagged_words(row, next(pipeline.results([row])))  # Another task refuses now, and not after every row.
+        if is_replaced:  # Predicted tags look like any others.
+            raise DataError(f"{path} exists. Name another --output, or pass --overwrite.")
+    elif is_replaced:
+        result_names = list(pipeline.flatten(row, next(pipeline.results([row]))))
+        try:
+            names = [str(name).replace("predicted_", "") for name in read_table(path).frame]
+        except DataError:
+            names = []
+        if names[-len(result_names) :] != result_names:
+            raise DataError(
+                f"{path} exists, and does not hold predictions. Name another --output, or pass --overwrite."
+            )

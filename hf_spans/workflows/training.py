@@ -55,6 +55,7 @@ def train(
     eval_data: Any = None,
     encoder: str | Sequence[str] | None = None,
     folds: int = 1,
+    held_out: float | None = None,
     prepare: Callable[[list[Row]], list[Row]] = list,
     rules: Mapping[str, Rule] | None = None,
     headline: str | None = None,
@@ -71,6 +72,7 @@ def train(
         args: The training arguments, or just the output folder.
         encoder: A Hub id, a folder or `bilstm`. Several take the folds in turn. By default, one that suits the rows.
         folds: 1 trains one model. More cross-validate, and save all the folds' models as one.
+        held_out: With one fold, the share of the rows to tune on and, without `eval_data`, to score on.
         prepare: Changes a fold's training rows before an encoder sees them, for example to repair labels. Scores
             and later stages use the rows as given.
         rules: More decodings to score, by name: each takes a row and its default result, and gives another result.
@@ -101,6 +103,7 @@ def train(
         callbacks,
         encoder_settings or {},
         combine,
+        held_out,
     )
     names = [*run.task.pipeline.decodings, *(rules or {})]
     if headline is not None and headline not in names:

@@ -4,9 +4,13 @@ import torch
 from sklearn.metrics import f1_score
 
 from hf_spans import load_metric
-from hf_spans.core.decisions import decide, fit_offsets
+from hf_spans.core.decisions import fit_offsets, with_offsets
 from hf_spans.core.losses import IGNORED, balancing_weights, label_loss
 from hf_spans.metrics.classes import macro_f1
+
+
+def decide(*given):
+    return with_offsets(*given).argmax(-1)
 
 
 def test_a_vote_differs_from_a_mean_and_its_ties_go_to_the_mean():

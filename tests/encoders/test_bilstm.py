@@ -80,3 +80,16 @@ def test_other_tasks_use_it(tmp_path):
         TASK, ROWS, args, encoder="bilstm", encoder_settings={"lstm_size": 24, "layers": 1, "dropout": 0.0}
     ).pipeline
     assert [found["answer"] for found in pipe(ROWS)] == [row["selected_text"] for row in ROWS]
+
+
+def test_with_characters_a_word_finds_its_vector_in_any_case_and_unseen_words_differ(tmp_path):
+    (tmp_path / "a.txt").write_text("cat 1 2\ndog 3 4\n")
+    model, tokenizer, _ = make(tmp_path / "encoder", ["the cat act"], word_vectors=tmp_path / "a.txt", character_size=6)
+    seen = []
+    model.layers[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0][0, 1:-1]))
+    model(**tokenizer("cat CAT dog tac coat tac", return_tensors="pt"))
+    cat, upper, dog, tac, coat, again = seen[0]
+    assert [each[:2].tolist() for each in (cat, upper, dog)] == [[1, 2], [1, 2], [3, 4]]
+    assert not torch.equal(cat[2:], upper[2:]) and not torch.equal(tac[2:], coat[2:])
+    assert torch.equal(tac[:2], again[:2]) and not torch.equal(tac[:2], coat[:2])
+    assert tac[:2].norm().item() == pytest.approx(1)

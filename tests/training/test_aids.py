@@ -6,7 +6,9 @@ from tiny import ASPECT_TASK, ROWS, TASK, arguments, reviews
 from transformers import AutoTokenizer, TrainerCallback
 
 import hf_spans
+from hf_spans.core.registry import get_task
 from hf_spans.training import run
+from hf_spans.training.freezing import WindowMemory
 
 
 class Watcher(TrainerCallback):
@@ -95,3 +97,35 @@ def test_span_models_take_the_same_aids(encoder, tmp_path):
         hf_spans.evaluate(hf_spans.train(TASK, ROWS, args, encoder=encoder, focal_gamma=1.0).pipeline, ROWS)["score"]
         == 1
     )
+
+
+def test_class_weights_reach_a_span_models_loss(encoder):
+    rows = hf_spans.load_rows(TASK, [*ROWS[::2], *ROWS[1:4:2]])
+    model, tokenizer = get_task(TASK).build(encoder, rows, class_weighting=1.0)
+    processor = model.eval().processor(tokenizer)
+    assert model.config.class_weights == [2, 0.6667]
+    batch = processor.collate(processor.windows(rows.rows[-2:]))
+    torch.testing.assert_close(model(**batch).loss, 2 * model(**batch | {"loss_weights": None}).loss)
+
+
+def test_a_frozen_encoder_reads_each_window_once_and_keeps_its_weights(encoder, tmp_path):
+    rows = hf_spans.load_rows(ASPECT_TASK, reviews(40))
+    model, tokenizer = get_task(ASPECT_TASK).build(encoder, rows, decoder_size=8)
+    before, read = {name: each.clone() for name, each in model.state_dict().items()}, []
+    model.encoder.register_forward_hook(lambda module, _, output: read.extend([module.training] * len(output[0])))
+    args = arguments(tmp_path, num_train_epochs=3, freeze_encoder=True)
+    hf_spans.SpanTrainer(model, args, train_dataset=rows, processing_class=tokenizer).train()
+    assert read == [False] * 40 and model.window_memory is None
+    assert {name.split(".")[0] for name, each in model.state_dict().items() if not each.equal(before[name])} == {"head"}
+
+
+@pytest.mark.parametrize("room", [0, 300, 10**6])
+def test_remembered_windows_are_those_that_were_read(room):
+    def read(ids, mask, types):
+        return (ids + 10 * types)[..., None].expand(-1, -1, 50) * mask[..., None].float()
+
+    memory, ids = WindowMemory(room), torch.tensor([[1, 2, 0, 0], [1, 2, 3, 0], [1, 2, 0, 0]])
+    inputs = ids, (ids > 0).long(), torch.tensor([[0], [0], [1]]).expand(-1, 4)
+    for _ in range(2):
+        torch.testing.assert_close(memory(read, *inputs), read(*inputs))
+    assert sum(each.nbytes for each in memory.kept.values()) <= room

@@ -23,8 +23,6 @@ class AspectSentimentConfig(EncoderHeadConfig, VerdictSettings):
     Args:
         head: `decoder`, or `plain` for one linear layer on the mean of the tokens.
         decoder_size: Of the aspect embeddings, the LSTM, the attention and the first dense layer.
-        class_weighting: Each label's loss is weighted by its rarity in its aspect, to this power. 1 evens them out.
-        class_weights: The weights that this gave, for each aspect and label.
     """
 
     model_type = "hf_spans_aspects"
@@ -32,8 +30,7 @@ class AspectSentimentConfig(EncoderHeadConfig, VerdictSettings):
     head: str = "decoder"
     decoder_size: int = 300
     head_dropout: float = 0.1
-    class_weighting: float = 0.0
-    class_weights: list[list[float]] | None = None
+    class_weighting: float = 0.5  # Macro-F1 counts a rare label as much as a common one.
 
 
 class AspectEnsembleConfig(EnsembleConfig, VerdictSettings):

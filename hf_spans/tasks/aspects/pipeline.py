@@ -5,9 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from hf_spans.core.decisions import at_temperature, decide
+from hf_spans.core.decisions import at_temperature, with_offsets
 from hf_spans.core.ensemble import members_of
-from hf_spans.core.pipeline import Result, SpansPipeline, check_positive
+from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import TEXT
 from hf_spans.data.rows import Row
@@ -75,18 +75,25 @@ class AspectSentimentPipeline(SpansPipeline):
             self._verdicts(each, added, temperature or self.settings.temperature, probabilities) for each in outputs
         ]
 
-    def flatten(self, result: Result) -> Result:
+    def flatten(self, row: Row, result: Result) -> Result:
         no_evidence = {"text": "", "start": 0, "end": 0}
         return super().flatten(
-            {name: own | {"evidence": own["evidence"] or no_evidence} for name, own in result.items()}
+            row, {name: own | {"evidence": own["evidence"] or no_evidence} for name, own in result.items()}
         )
+
+    def highlights(self, row: Row, result: Result) -> list[Highlight]:
+        return [
+            Highlight("text", evidence["start"], evidence["end"], f"{aspect}: {own['label']}", own["score"])
+            for aspect, own in result.items()
+            if (evidence := own["evidence"])
+        ]
 
     def _verdicts(self, output: RowOutput, offsets: np.ndarray, temperature: float, shows_all: bool) -> Result:
         aspects, labels, absent = self.settings.targets, self.settings.labels, self.settings.not_mentioned
         if not output.readings:
             return {aspect: {"label": absent or "", "score": 0.0, "evidence": None} for aspect in aspects}
         by_member = np.stack([each.probabilities for each in output.readings])
-        chosen = decide(by_member, offsets, getattr(self.settings, "combine", "mean")).tolist()
+        chosen = with_offsets(by_member, offsets, getattr(self.settings, "combine", "mean")).argmax(-1).tolist()
         scores = at_temperature(by_member.mean(0), temperature).tolist()
         best_clauses = np.mean([each.support for each in output.readings], axis=0).argmax(1).tolist()
         text, clauses = output.row["text"], output.readings[0].clauses

@@ -4,21 +4,18 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-import numpy as np
 from transformers import AutoTokenizer
 
-from hf_spans.core.losses import balancing_weights
 from hf_spans.core.pipeline import Result
 from hf_spans.core.task import Columns, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.encoders.defaults import is_chinese, pretrained_for
 from hf_spans.tasks.aspects import columns, scoring
 from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel, AutoModelForAspectSentiment
-from hf_spans.tasks.aspects.pipeline import AspectSentimentPipeline, RowOutput
-from hf_spans.text.words import is_unspaced
-from hf_spans.training.run import Run
+from hf_spans.tasks.aspects.pipeline import AspectSentimentPipeline
 
 _FEWEST_ROWS_FOR_OFFSETS = 300
 
@@ -34,7 +31,6 @@ class AspectSentiment(Task):
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": ["decoder", "plain"], "help": "by default, the decoder"},
         "decoder_size": {"type": int, "help": "by default, 300"},
-        "class_weighting": {"type": float, "metavar": "POWER", "help": "weigh rare labels more; 1 evens them out"},
         "not_mentioned": {"metavar": "LABEL", "help": "the label that gets no evidence, if it has no usual name"},
     }
 
@@ -47,7 +43,7 @@ class AspectSentiment(Task):
     def find_labels(self, examples: Examples) -> list[str]:
         return columns.find_labels(examples.rows, examples.targets) if examples.targets else []
 
-    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
+    def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_labels(examples, problems)
 
     def metric(self, columns: Columns) -> str:
@@ -67,22 +63,21 @@ class AspectSentiment(Task):
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         return scoring.scores_and_outcomes(row, result)
 
+    def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
+        wrong = {name: label for name, label in row["aspects"].items() if label and result[name]["label"] != label}
+        found = [f"{name}: {result[name]['label']}" for name in wrong]
+        return ([f"{name}: {label}" for name, label in wrong.items()], found) if wrong else None
+
     def example(self, examples: Examples) -> Row:
         return {
             "text": "服务很慢，但是牛肉面很好吃"
-            if _is_chinese(examples)
+            if is_chinese(examples.rows)
             else "The soup was cold, but our waiter was lovely."
         }
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:
-        if _is_chinese(examples):
-            return "google-bert/bert-base-chinese" if device_type == "cuda" else "bilstm"
-        if _share_of_letters(examples, str.isascii) > 0.995:
-            return "FacebookAI/roberta-base" if device_type == "cuda" else "sentence-transformers/all-MiniLM-L6-v2"
-        is_large = device_type == "cuda"
-        return (
-            "FacebookAI/xlm-roberta-base" if is_large else "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-        )
+        is_slow = is_chinese(examples.rows) and device_type != "cuda"  # Chinese has no small pretrained encoder.
+        return "bilstm" if is_slow else pretrained_for(examples.rows, device_type)
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[AspectSentimentModel, Any]:
         model = AspectSentimentModel.from_encoder(encoder, targets=examples.targets, labels=examples.labels, **settings)
@@ -94,35 +89,14 @@ class AspectSentiment(Task):
         config.not_mentioned = config.not_mentioned or columns.not_mentioned_among(config.labels)
         if config.not_mentioned not in (None, *config.labels):
             raise DataError(f"--not_mentioned {config.not_mentioned} is not one of {', '.join(config.labels)}.")
-        if config.class_weighting and config.class_weights is None:
-            given = [[row["aspects"][name] for row in examples.rows] for name in config.targets]
-            counts = np.array([[own.count(label) for label in config.labels] for own in given])
-            config.class_weights = balancing_weights(counts, config.class_weighting).round(4).tolist()
+        given = [[row["aspects"][name] for row in examples.rows] for name in config.targets]
+        config.weigh_classes(lambda: [[own.count(label) for label in config.labels] for own in given])
 
     def needs_tuning_rows(self, examples: Examples) -> bool:
         return len(examples.rows) >= _FEWEST_ROWS_FOR_OFFSETS
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)
-
-    def train_on_folds(self, run: Run) -> tuple[AspectEnsembleModel, Any, list[Any]]:
-        members = [run.train_member(fold) for fold in range(run.folds)]
-        outputs = run.out_of_fold("scoring", run.examples.rows, members, _outputs)
-        models, tokenizers = zip(*members, strict=True)
-        return AspectEnsembleModel.from_members(models, tokenizers, combine=run.combine), tokenizers[0], outputs
-
-
-def _outputs(model: Any, tokenizer: Any, rows: list[Row]) -> list[RowOutput]:
-    return AspectSentimentPipeline(model, tokenizer, device=model.device).outputs(rows)
-
-
-def _share_of_letters(examples: Examples, is_counted: Callable[[str], bool]) -> float:
-    return fmean([is_counted(each) for row in examples.rows[:200] for each in row["text"] if each.isalpha()] or [0])
-
-
-def _is_chinese(examples: Examples) -> bool:
-    """Japanese has these characters too, but among many more of its own."""
-    return _share_of_letters(examples, lambda letter: is_unspaced(letter) and letter >= "\u3400") > 0.7
 
 
 TASK = AspectSentiment()

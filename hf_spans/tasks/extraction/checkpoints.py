@@ -5,6 +5,7 @@ from typing import Any
 import transformers
 from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoModelForSequenceClassification
 
+from hf_spans.core.checkpoints import is_made_for
 from hf_spans.core.configuration import SpansConfig
 from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
 from hf_spans.core.modeling import hub_options, load_whole
@@ -14,21 +15,12 @@ DEFAULT_CHECKPOINT = "deepset/roberta-base-squad2", "adc3b06f79f797d1c575d5479d6
 
 
 def is_question_answering(model_or_config: Any) -> bool:
-    return _is_made_for(model_or_config, "ForQuestionAnswering", transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING)
+    return is_made_for(model_or_config, "ForQuestionAnswering", transformers.MODEL_FOR_QUESTION_ANSWERING_MAPPING)
 
 
 def is_classifier(model_or_config: Any) -> bool:
     mapping = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
-    return _is_made_for(model_or_config, "ForSequenceClassification", mapping)
-
-
-def _is_made_for(model_or_config: Any, ending: str, mapping: Any) -> bool:
-    config = getattr(model_or_config, "config", model_or_config)
-    if type(config) not in mapping:
-        return False
-    is_config = config is model_or_config
-    names = (config.architectures or []) if is_config else [each.__name__ for each in type(model_or_config).__mro__]
-    return any(ending in name for name in names)
+    return is_made_for(model_or_config, "ForSequenceClassification", mapping)
 
 
 class AutoModelForSpanExtraction(BaseAutoModel):

@@ -38,6 +38,7 @@ def span_output(
     label_smoothing: float,
     overlap_smoothing: float = 0.0,
     focal_gamma: float = 0.0,
+    weights: Tensor | float = 1.0,
 ) -> SpanOutput:
     """Confine (batch, positions, 2 * texts) logits to their texts, and add their loss where positions are given.
 
@@ -61,16 +62,16 @@ def span_output(
             spread = spread + overlap_smoothing * _shares(is_text * _closeness(edges, length))
         targets = functional.pad(spread, (1, 0)).scatter_add(-1, edges - ELSEWHERE, 1 - spread.sum(-1, keepdim=True))
         targets = (targets * counts).sum(1) / counts.sum(1).clamp(min=1)
-        loss = cross_entropy(functional.pad(by_text, (1, 0)), targets, focal_gamma).mean()
+        loss = (cross_entropy(functional.pad(by_text, (1, 0)), targets, focal_gamma).mean((1, 2)) * weights).mean()
     start_logits, end_logits = by_text.amax(1).unbind(1)
     return SpanOutput(loss=loss, start_logits=start_logits, end_logits=end_logits)
 
 
-def inside_loss(logits: Tensor, shares: Tensor, text_mask: Tensor) -> Tensor:
+def inside_loss(logits: Tensor, shares: Tensor, text_mask: Tensor, weights: Tensor | float = 1.0) -> Tensor:
     """`shares` is, for each token, the share of references that hold it."""
     is_text = text_mask > 0
     losses = functional.binary_cross_entropy_with_logits(logits, shares, reduction="none") * is_text
-    return (losses.sum(1) / is_text.sum(1).clamp(min=1)).mean()
+    return (losses.sum(1) / is_text.sum(1).clamp(min=1) * weights).mean()
 
 
 def _shares(weights: Tensor) -> Tensor:

@@ -76,6 +76,7 @@ class SpanExtractionModel(EncoderHeadModel):
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
         inside_shares: Tensor | None = None,
+        loss_weights: Tensor | None = None,
     ) -> SpanOutput:
         """`text_mask` is 1, or 2 in a second text, where an answer may start or end. For one text, it is optional."""
         if text_mask is None and self.config.texts == 2:
@@ -87,13 +88,14 @@ class SpanExtractionModel(EncoderHeadModel):
             hidden = self.encode(input_ids, attention_mask, token_type_ids)
             logits, null_logits = self.head(hidden, attention_mask), None
         text_mask = attention_mask if text_mask is None else text_mask
-        smoothing = self.config.label_smoothing, self.config.overlap_smoothing
-        output = span_output(logits, text_mask, start_positions, end_positions, *smoothing, self.config.focal_gamma)
+        weights = 1.0 if loss_weights is None else loss_weights.float()
+        shaping = self.config.label_smoothing, self.config.overlap_smoothing, self.config.focal_gamma, weights
+        output = span_output(logits, text_mask, start_positions, end_positions, *shaping)
         output.null_logits = null_logits
         if self.inside is not None:
             output.inside_logits = inside = self.inside(hidden)[..., 0].float()
             if output.loss is not None and inside_shares is not None:
-                output.loss = output.loss + inside_loss(inside, inside_shares, text_mask)
+                output.loss = output.loss + inside_loss(inside, inside_shares, text_mask, weights)
         return output
 
     def _run_checkpoint(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Any:

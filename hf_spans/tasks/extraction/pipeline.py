@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from hf_spans.core.ensemble import members_of
-from hf_spans.core.pipeline import SpansPipeline, check_positive
+from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import Role
 from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
@@ -150,6 +150,15 @@ class SpanExtractionPipeline(SpansPipeline):
             answers = [spans[0] for spans in found] if top_k == 1 else found
             results.append(answers[0] if len(answers) == 1 else dict(zip(names, answers, strict=True)))
         return results
+
+    def highlights(self, row: Row, result: Result) -> list[Highlight]:
+        by_text = result.values() if "second_text" in row else [result]
+        return [
+            Highlight(role, start, end, "answer", found["score"])
+            for role, found in zip(TEXT_ROLES, by_text, strict=False)
+            for start, end in found.get("pieces", [(found["start"], found["end"])])
+            if start < end
+        ]
 
     def search(self, most_characters: int | None = None, most_tokens: int | None = None, **options: Any) -> Search:
         """The model's own limit on an answer's length holds unless the caller sets one."""

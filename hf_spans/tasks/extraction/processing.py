@@ -31,10 +31,13 @@ class BoundaryProcessor(Processor):
     def windows(self, rows: Sequence[Row]) -> list[Features]:
         """The windows of rows from `load_rows`, with their targets."""
         return [
-            window
+            window | self.weight(row)
             for row, encoded in zip(rows, self.encode(rows), strict=True)
             for window in with_targets(encoded, answers_of(row), self.marks_pieces)
         ]
+
+    def weight(self, row: Row) -> Features:
+        return {}
 
     def boundaries(self, model: Any, rows: Sequence[Row], batch_size: int | None = None) -> list[list[Boundaries]]:
         """What the model makes of each text of each row."""
@@ -62,6 +65,10 @@ class SpanExtractionProcessor(BoundaryProcessor, EncoderProcessor):
         super().__init__(tokenizer, config, **window_options)
         self.marks_pieces = config.pieces
         self.averages_overlaps = config.head == KEPT_HEAD  # A checkpoint answers better from both views.
+
+    def weight(self, row: Row) -> Features:
+        weights = self.config.class_weights
+        return {"loss_weights": weights[self.config.labels.index(row["query"])]} if weights else {}
 
     def encode(self, rows: Sequence[Row]) -> list[EncodedRow]:
         if rows and len(texts_of(rows[0])) != self.config.texts:

@@ -42,5 +42,12 @@ def scores_and_outcomes(row: Row, result: Result) -> list[tuple[float, bool]]:
     ]
 
 
+def disagreement(row: Row, result: Result) -> tuple[list[str], list[str]] | None:
+    if all(outcome for _, outcome in scores_and_outcomes(row, result)):
+        return None
+    gold = [" | ".join(dict.fromkeys(answer["text"] for answer in own)) for own in answers_of(row)]
+    return gold, list(map(answer_words, texts_of(row), _by_text(row, result)))
+
+
 def _by_text(row: Row, result: Result) -> list[Result]:
     return list(result.values()) if "second_text" in row else [result]

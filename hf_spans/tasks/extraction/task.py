@@ -62,7 +62,7 @@ class SpanExtraction(Task):
         is_free_text = _has_questions(examples.columns, examples.rows)
         return [] if is_free_text else infer_labels(row.get("query", "") for row in examples.rows)
 
-    def check_targets(self, examples: Examples, problems: RowProblems) -> dict[str, int]:
+    def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return check_answers(examples.rows, examples.columns, problems)
 
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
@@ -79,6 +79,9 @@ class SpanExtraction(Task):
 
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         return scoring.scores_and_outcomes(row, result)
+
+    def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
+        return scoring.disagreement(row, result)
 
     def example(self, examples: Examples) -> Row:
         fields = {
@@ -120,6 +123,9 @@ class SpanExtraction(Task):
             raise DataError(f"Every answer in {examples.name} is empty, so there is nothing to learn.")
         if _empty_answers(examples) and config.no_answer_threshold is None:
             config.no_answer_threshold = 0.5
+        if config.class_weighting and not config.labels:
+            raise DataError(f"--class_weighting weighs rows by their label, and {examples.name} has no labels.")
+        config.weigh_classes(lambda: [sum(row["query"] == label for row in examples.rows) for label in config.labels])
         if config.columns:
             return
         config.note_reading(examples)

@@ -1,0 +1,109 @@
+"""Span tagging, as the shared code sees it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+from transformers import AutoModelForTokenClassification, AutoTokenizer
+
+from hf_spans.core.task import Columns, Task
+from hf_spans.data.columns import TEXT, Role
+from hf_spans.data.problems import RowProblems
+from hf_spans.data.reading import Table
+from hf_spans.data.rows import Examples, Row
+from hf_spans.encoders.defaults import pretrained_for
+from hf_spans.tasks.tagging import columns, scoring
+from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForSpanTagging, is_token_classifier
+from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingModel, TaggerEnsembleModel
+from hf_spans.tasks.tagging.pipeline import SpanTaggingPipeline
+from hf_spans.tasks.tagging.words import spans_in, word_tags
+from hf_spans.text.words import word_spans
+
+
+class SpanTagging(Task):
+    name = "span-tagging"
+    hub_tag = "token-classification"
+    default_model = DEFAULT_CHECKPOINT
+    models = (SpanTaggingModel, TaggerEnsembleModel)
+    ensemble = TaggerEnsembleModel
+    auto_model = AutoModelForSpanTagging
+    stock_auto_model = AutoModelForTokenClassification
+    pipeline = SpanTaggingPipeline
+    scratch_settings: ClassVar[dict[str, dict[str, Any]]] = {
+        "bilstm": {"layers": 1, "lstm_size": 150, "dropout": 0.2, "character_size": 50}
+    }
+    flags: ClassVar[dict[str, dict[str, Any]]] = {
+        "head": {"choices": HEADS, "help": "by default, softmax"},
+        "outside_offset": {"type": float, "help": "added to the log-probability of O; below 0 finds more spans"},
+    }
+
+    def runs(self, model_or_config: Any) -> bool:
+        return super().runs(model_or_config) or is_token_classifier(model_or_config)
+
+    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+        return columns.with_tags_named(table), []
+
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+        return ((columns.WORDS,), (columns.TAGS,)) if columns.is_read_as_words(has) else ((TEXT,), (columns.SPANS,))
+
+    def read_texts(self, rows: list[Row], assigned: Columns, problems: RowProblems) -> None:
+        if columns.WORDS.name in assigned:
+            columns.read_words(rows, assigned[columns.WORDS.name], problems)
+
+    def find_labels(self, examples: Examples) -> list[str]:
+        return columns.find_labels(examples.rows) if examples.columns.keys() & {"tags", "spans"} else []
+
+    def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+        return columns.check_spans(examples, problems, teaches)
+
+    def metric(self, columns: Columns) -> str:
+        return "span_f1"
+
+    def score(self, metric: str, rows: Sequence[Row], results: Sequence[Any]) -> float:
+        return scoring.scores(rows, list(map(spans_in, results)))["f1"]
+
+    def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Any]) -> dict[str, Any]:
+        return scoring.details(rows, results)
+
+    def scores_and_outcomes(self, row: Row, result: Any) -> list[tuple[float, bool]]:
+        return list(zip((span["score"] for span in result), scoring.outcomes(row, spans_in(result)), strict=True))
+
+    def disagreement(self, row: Row, result: Any) -> tuple[list[str], list[str]] | None:
+        sides = row["spans"], scoring.as_scored(row, spans_in(result))
+        gold, found = (
+            [f"{label}: {row['text'][start:end]} ({start}-{end})" for start, end, label in own] for own in sides
+        )
+        return None if gold == found else (gold, found)
+
+    def example(self, examples: Examples) -> Row:
+        return {"text": "news about the floods in Lisbon"}
+
+    def default_encoder(self, examples: Examples, device_type: str) -> str:
+        return pretrained_for(examples.rows, device_type)
+
+    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanTaggingModel, Any]:
+        model = SpanTaggingModel.from_encoder(encoder, labels=examples.labels, **settings)
+        self.describe_data(model.config, examples)
+        return model, AutoTokenizer.from_pretrained(encoder)
+
+    def trainable(self, model: Any, tokenizer: Any) -> Any:
+        if is_token_classifier(model):
+            raise TypeError("Train a new head on this checkpoint: SpanTaggingModel.from_encoder(its name, labels=...).")
+        return model
+
+    def describe_data(self, config: Any, examples: Examples) -> None:
+        def tag_counts() -> list[int]:
+            counts = Counter(tag for row in examples.rows for tag in word_tags(row["spans"], word_spans(row["text"])))
+            return [counts[tag] for tag in config.tags]
+
+        config.columns = config.columns or dict(examples.columns)
+        config.weigh_classes(tag_counts)
+
+    def needs_tuning_rows(self, examples: Examples) -> bool:
+        return False
+
+    def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
+        return scoring.fit_settings(pipeline, outputs, may_change_answers and not pipeline.settings.outside_offset)
+
+
+TASK = SpanTagging()
