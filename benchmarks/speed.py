@@ -11,25 +11,17 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
-from timing import time_calls
+from timing import print_table, seconds, time_calls
 from transformers import AutoModelForQuestionAnswering, Trainer, TrainingArguments, pipeline
 
 import hf_spans
 
 TASK = "span-extraction"
 TRAINING_ROWS = 1600
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def time_training(pipe: Any, rows: list[dict[str, Any]], scratch: Path) -> tuple[float, float]:
@@ -90,9 +82,7 @@ def main() -> None:
             pipe, labelled[:TRAINING_ROWS], scratch
         )
 
-    print("| Case | Ours, s | Peer, s | Ratio |\n|---|---:|---:|---:|")
-    for case, (ours, other) in table.items():
-        print(f"| {case} | {ours:.3g} | {other:.3g} | {other / ours:.2f} |")
+    print_table(table)
 
 
 if __name__ == "__main__":

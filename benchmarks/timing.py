@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -10,14 +11,24 @@ from typing import Any
 BATCH_SIZES = (1, 8, 32)
 
 
-def time_calls(pipe: Any, rows: list[dict[str, str]], **options: Any) -> float:
+def seconds(work: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def print_table(table: dict[str, tuple[float, float]]) -> None:
+    print("| Case | Ours, s | Peer, s | Ratio |\n|---|---:|---:|---:|")
+    for case, (ours, other) in table.items():
+        print(f"| {case} | {ours:.3g} | {other:.3g} | {other / ours:.2f} |")
+
+
+def time_calls(pipe: Any, rows: list[Any], **options: Any) -> float:
     """The median seconds of a warm call, over as many calls as fit in two seconds."""
     pipe(rows[:2], **options)
     times: list[float] = []
     while sum(times) < 2:
-        started = time.perf_counter()
-        pipe(rows, **options)
-        times.append(time.perf_counter() - started)
+        times.append(seconds(lambda: pipe(rows, **options)))
     return median(times)
 
 

@@ -27,12 +27,10 @@ def submitted(text: str, found: Row) -> str:
 
 
 def main() -> None:
-    parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/arguments.py --data train.csv [flags]")
-    parser.add_argument("--head", default="cnn", choices=["linear", "cnn", "bilstm"])
+    parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/arguments.py --data train.csv [flags]", TASK)
     parser.add_argument("--dense_size", type=int, help="a dense layer of this size after the BiLSTM")
     parser.add_argument("--repeat_half", action="store_true", help="train on a random half of the rows twice an epoch")
-    parser.add_argument("--max_length", type=int, help="tokens in a window")
-    parser.set_defaults(output_dir="runs/arguments", per_device_train_batch_size=8)
+    parser.set_defaults(output_dir="runs/arguments", head="cnn", per_device_train_batch_size=8)
     args, flags = parser.parse_args_into_dataclasses()
     if not flags.data:
         parser.error("--data is required: the competition's training file, with the columns id, q, r, s, q' and r'")
@@ -41,7 +39,7 @@ def main() -> None:
 
     # Every file is checked before any training starts. The rows of an id become one, with all its references.
     reading = hf_spans.reading_options(flags)
-    rows = hf_spans.load_rows(TASK, flags.data, labels=STANCES, **reading)
+    rows = hf_spans.load_rows(TASK, flags.data, labels=flags.labels or STANCES, **reading)
     if "second_text" not in rows.columns:
         raise hf_spans.DataError(f"{rows.name} needs a response and its answer, in the columns r and r'.")
     valid = flags.eval_data and hf_spans.load_rows(TASK, flags.eval_data, "evaluate", like=rows, **reading)
@@ -49,20 +47,18 @@ def main() -> None:
     if test and "id" not in test.columns:
         raise hf_spans.DataError(f"{test.name} has no id column for the submission. Name one with --id_column.")
 
+    options = {"stride": min(32, (flags.max_length or 384) // 3)} | hf_spans.training_options(flags, TASK)
     trained = hf_spans.train(
         TASK,
         rows,
         args,
         eval_data=valid,
-        head=flags.head,
         dense_size=flags.dense_size,
-        max_length=flags.max_length,
-        stride=min(32, (flags.max_length or 384) // 3),
         # Labellers choose different sentences, and the likeliest start and likeliest end seldom belong to the same one.
         length_penalty=0.03,
         overlap_references=4,
         prepare=(lambda fold_rows: with_half_repeated(fold_rows, args.seed)) if flags.repeat_half else list,
-        **hf_spans.training_options(flags),
+        **options,
     )
 
     if test:

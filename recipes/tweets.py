@@ -63,18 +63,18 @@ def stage_one_rows(rows: list[Row], most_neutral: int | None) -> list[Row]:
 
 
 def main() -> None:
-    parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/tweets.py [--data train.csv] [flags]")
+    parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/tweets.py [--data train.csv] [flags]", TASK)
     parser.add_argument("--neutral_rows", type=int, help="train stage 1 on only this many neutral tweets, to save time")
     parser.add_argument("--overlap_smoothing", type=float, default=0.25, help="0 gives the reference's plain labels")
-    parser.set_defaults(output_dir="")
+    parser.set_defaults(output_dir="", head="cnn", lowercase=True)
     args, flags = parser.parse_args_into_dataclasses()
     args.output_dir = args.output_dir or ("runs/tweets" if flags.data else "runs/tweets-sample")
     defaults = {"folds": 5} if flags.data else {"folds": 1, "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
-    options: dict[str, Any] = defaults | hf_spans.training_options(flags)
+    options: dict[str, Any] = defaults | hf_spans.training_options(flags, TASK)
 
     # Every file is checked before any training starts.
     reading = hf_spans.reading_options(flags)
-    rows = hf_spans.load_rows(TASK, flags.data or SAMPLE, labels=SENTIMENTS, **reading)
+    rows = hf_spans.load_rows(TASK, flags.data or SAMPLE, labels=flags.labels or SENTIMENTS, **reading)
     valid = flags.eval_data and hf_spans.load_rows(TASK, flags.eval_data, "evaluate", like=rows, **reading)
     test = flags.test_data and hf_spans.load_rows(TASK, flags.test_data, "predict", like=rows, **reading)
     if test and "id" not in test.columns:
@@ -87,8 +87,6 @@ def main() -> None:
         rows,
         args,
         eval_data=valid,
-        head="cnn",
-        lowercase=True,
         overlap_smoothing=flags.overlap_smoothing,
         prepare=lambda fold_rows: stage_one_rows(fold_rows, flags.neutral_rows),
         rules={"shift_rule": shift_rule},

@@ -90,10 +90,10 @@ def training_parser(description: str | None, usage: str, task: str | None = None
     )
 
 
-def training_options(flags: argparse.Namespace, task: str | None = None) -> dict[str, Any]:
+def training_options(flags: argparse.Namespace, task: str) -> dict[str, Any]:
     """The flags of `training_parser` that the user set, as keywords for `train`."""
     encoder_settings = dict(flags.encoder_settings or []) | given(flags, "word_vectors")
-    names = ("encoder", "folds", "held_out", "combine", "overwrite_output_dir", *(_model_flags(task) if task else ()))
+    names = ("encoder", "folds", "held_out", "combine", "overwrite_output_dir", *_model_flags(task))
     return given(flags, *names) | {"encoder_settings": encoder_settings}
 
 

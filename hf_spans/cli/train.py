@@ -27,7 +27,7 @@ def main(argv: Sequence[str]) -> None:
     # Read now, so that its faults show before the training.
     test_table = flags.test_data and read_table(flags.test_data, flags.encoding)
     test_rows = test_table and load_rows(flags.task, test_table, "predict", like=rows, **reading)
-    trained = train(flags.task, rows, args, eval_data=eval_rows, **training_options(flags, task))
+    trained = train(flags.task, rows, args, eval_data=eval_rows, **training_options(flags, flags.task))
     if test_rows and args.should_save:
         output = Path(args.output_dir, "predictions.csv")
         add_results(trained.pipeline, test_table, test_rows.rows, output)
