@@ -108,7 +108,7 @@ def _find_columns(
     names = list(table.frame)
     free = [name for name in names if name not in chosen.values()]
     inputs, targets = task.roles(
-        trained_on, lambda role: role.name in chosen or bool(find_column(free, role, trained_on))
+        trained_on, lambda role: role.name in chosen or bool(find_column(free, role, trained_on)), purpose != "predict"
     )
     if purpose != "predict" and (unused := chosen.keys() - {role.name for role in (*inputs, *targets, ID)}):
         raise DataError(

@@ -13,6 +13,7 @@ from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
 
 Columns = Mapping[str, str]  # The column that holds each role.
+Roles = tuple[tuple[Role, ...], tuple[Role, ...]]
 
 
 class Task(ABC):
@@ -21,11 +22,11 @@ class Task(ABC):
     default_model: ClassVar[tuple[str, str] | None] = None  # A Hub id and its revision.
     flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
     targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
+    tuned_setting: ClassVar[str]  # The config field that `tune` fits to change answers, unless the user has set it.
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
     auto_model: ClassVar[Any]
     stock_auto_model: ClassVar[Any] = None  # An Auto class of transformers that should load the models too.
-    scratch_settings: ClassVar[dict[str, dict[str, Any]]] = {}  # For each of our encoders, defaults that suit the task.
     pipeline: ClassVar[type[SpansPipeline]]
 
     def runs(self, model_or_config: Any) -> bool:
@@ -37,7 +38,7 @@ class Task(ABC):
         return table, []
 
     @abstractmethod
-    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         """The inputs and the targets to read from a table, given which roles it `has` a column for."""
 
     def read_texts(self, rows: list[Row], assigned: Columns, problems: RowProblems) -> None:  # noqa: B027
@@ -80,6 +81,10 @@ class Task(ABC):
 
     @abstractmethod
     def default_encoder(self, examples: Examples, device_type: str) -> str: ...
+
+    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+        """For one of our encoders, the settings that suit the task better than its own."""
+        return {}
 
     @abstractmethod
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpansPreTrainedModel, Any]:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 _NUMPY_ARRAY = re.compile(r"array\((\[.*?\])(?:,\s*dtype=[\w'<]+)?\)", re.DOTALL)
+_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++"""
+_PRINTED_ARRAY = re.compile(rf"\[\s*(?:{_ITEM})(?:\s+(?:{_ITEM}))+\s*\]")
 _LONGEST_NESTED_CELL = 1_000_000
 
 
@@ -20,6 +22,8 @@ def unflattened(cell: Any) -> Any:
 
     >>> unflattened("{'text': array(['Ana'], dtype=object), 'answer_start': array([4], dtype=int32)}")
     {'text': ['Ana'], 'answer_start': [4]}
+    >>> unflattened("['EU' 'rejects']"), unflattened("[ 3 10]")
+    (['EU', 'rejects'], [3, 10])
     """
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")) or len(cell) > _LONGEST_NESTED_CELL:
         return cell
@@ -27,6 +31,8 @@ def unflattened(cell: Any) -> Any:
         return json.loads(cell)
     except (ValueError, RecursionError):
         pass
+    if _PRINTED_ARRAY.fullmatch(cell.strip()):  # As Python, its strings would run together.
+        cell = f"[{', '.join(re.findall(_ITEM, cell))}]"
     try:
         return ast.literal_eval(_NUMPY_ARRAY.sub(r"\1", cell.strip()))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

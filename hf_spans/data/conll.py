@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
+from hf_spans.data.cells import is_list, unflattened
+from hf_spans.data.columns import TEXT, find_column
 from hf_spans.data.problems import DataError, count
 from hf_spans.text.tags import OUTSIDE, is_tag
 
@@ -32,7 +34,7 @@ class _Layout(NamedTuple):
     def fault(self, line: _Line) -> str | None:
         # Tabs leave no doubt where a cell ends, so only there may lines differ in their further columns.
         is_ragged = "\t" in line.text and self.tag_at is not None and len(line.cells) > max(self.word_at, self.tag_at)
-        if len(line.cells) != self.width and not is_ragged:
+        if len(line.cells) != self.width and (not is_ragged or any(map(is_tag, line.cells[self.width :]))):
             return f"{count(len(line.cells), 'column')}, where most lines have {self.width}"
         if self.tag_at is None:
             return None
@@ -40,21 +42,28 @@ class _Layout(NamedTuple):
         is_fine = is_tag(tag) if self.has_prefixes else bool(tag)
         return None if is_fine else f"{tag[:40]!r} is not a tag such as O, B-PER or I-PER"
 
+    def is_comment(self, line: _Line, opens_sentence: bool) -> bool:
+        """A hashtag is a word, and so is a # with a tag."""
+        if not line.text.startswith("#"):
+            return False
+        if _is_remark(line) and opens_sentence and not self.has_prefixes:
+            return self.tag_at is None or line.cells[self.tag_at :] != [OUTSIDE]
+        is_hashtag = re.fullmatch(r"#\w+", line.cells[0]) and len(line.cells) <= self.width
+        return bool(self.fault(line)) and not is_hashtag and (opens_sentence or _is_remark(line))
+
 
 def looks_like_conll(text: str) -> bool:
-    """For a file whose name does not say. A table has a header, and seldom a blank line or a tag such as B-PER."""
+    """For a file whose name does not say. A table has a header, and seldom a blank line, or an O beside a B-PER."""
     lines = list(islice(_lines(text[:1_000_000].strip()), _LINES_TO_SNIFF))
     has_breaks, tag_at = any(not line.cells for line in lines), _layout(lines).tag_at
     words = [line.cells for line in lines if line.cells and not _is_remark(line)]
     if tag_at is None:
-        return (
-            has_breaks
-            and bool(words)
-            and all(len(cells) == 1 for cells in words)
-            and not re.search(r"\w[,;|]", words[0][0])
-        )
-    tags = [cells[tag_at] for cells in words if len(cells) > tag_at]
-    return (has_breaks and OUTSIDE in tags) or any(is_tag(tag) and "-" in tag for tag in tags)
+        is_header = not words or re.search(r"\w[,;|]", words[0][0]) or find_column(words[0], TEXT, {})
+        return has_breaks and not is_header and all(len(cells) == 1 for cells in words)
+    tags = {cells[tag_at] for cells in words if len(cells) > tag_at}
+    if any(" " in tag and all(map(is_tag, tag.split())) for tag in tags):  # A sentence a row.
+        return False
+    return has_breaks + (OUTSIDE in tags) + any(is_tag(tag) and "-" in tag for tag in tags) >= 2
 
 
 def conll_sentences(name: str, text: str) -> dict[int, dict[str, list[str]]]:
@@ -72,13 +81,12 @@ def conll_sentences(name: str, text: str) -> dict[int, dict[str, list[str]]]:
     for is_filled, block in groupby(lines, lambda line: bool(line.cells)):
         words: list[_Line] = []
         for line in block if is_filled else ():
-            fault = layout.fault(line)
-            # A hashtag is a word, so a line is a comment only if it could not be a word's.
-            is_comment = _is_remark(line) or (line.text.startswith("#") and not words)
-            if not fault and not (layout.tag_at is None and _is_remark(line) and not words):
-                words.append(line)
-            elif not is_comment:
+            if layout.is_comment(line, not words):
+                continue
+            if fault := layout.fault(line):
                 faults.append(f"{name}, line {line.number}: {fault}.")
+            else:
+                words.append(line)
         if words:
             cells = ([*line.cells, *[""] * layout.width] for line in words)
             sentences[words[0].number] = dict(zip(names, map(list, zip(*cells, strict=False)), strict=False))
@@ -88,15 +96,15 @@ def conll_sentences(name: str, text: str) -> dict[int, dict[str, list[str]]]:
     return sentences
 
 
-def conll_text(sentences: Sequence[Sequence[Sequence[Any]]]) -> str:
-    """Each sentence is given as its columns. A cell that would read as no cell, or as several, is mended with `_`."""
-    return "".join(
-        "".join("\t".join(map(_cell, line)) + "\n" for line in zip(*columns, strict=True)) + "\n"
-        for columns in sentences
-    )
+def conll_lines(row: Sequence[Any], words: list[str], tags: list[str]) -> str:
+    """One sentence. A row of words keeps its columns that have a cell a word; `tags` come last, for conlleval."""
+    own = [list(cell) for cell in map(unflattened, row) if is_list(cell) and len(cell) == len(words)]
+    lines = zip(*(own if words in own else [words]), tags, strict=True)
+    return "".join("\t".join(map(_cell, line)) + "\n" for line in lines) + "\n"
 
 
 def _cell(value: Any) -> str:
+    """One that would read as no cell, or as several, is mended with `_`."""
     return re.sub(r"[\t\r\n]", "_", str(value)) if str(value).strip() else "_"
 
 
@@ -125,10 +133,12 @@ def _layout(lines: Sequence[_Line]) -> _Layout:
         return width > 1 and sum(map(is_tag, column)) >= len(column) / 2
 
     tagged = [i for i, column in enumerate(columns) if holds_tags(column)]
+    if not tagged and width == 2:  # Bare labels, on most words.
+        tagged = [i for i, column in enumerate(columns) if OUTSIDE in column][-1:]
     is_numbered = width > 1 and tagged != [1] and all(map(str.isdecimal, columns[0]))
     if not tagged:
         return _Layout(width, int(is_numbered), None, False)
     tag_at = tagged[0] if is_numbered else tagged[-1]
-    word_at = next(i for i in range(int(is_numbered), width) if i != tag_at)
+    word_at = min((i for i in range(int(is_numbered), width) if i != tag_at), key=tagged.__contains__)
     labelled = [tag for tag in columns[tag_at] if tag != OUTSIDE]
     return _Layout(width, word_at, tag_at, sum(map(is_tag, labelled)) >= len(labelled) / 2)

@@ -21,6 +21,7 @@ from hf_spans.encoders.vocabulary import (
 )
 
 ENCODERS = {"bilstm": BiLstmEncoder}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
 _NOT_SETTINGS = ("is_pretrained", "pad_token_id", "alphabet_size")
 
 
@@ -41,6 +42,10 @@ def new_encoder(
     known = [field for field in get_annotations(config_class) if field not in _NOT_SETTINGS]
     if unknown := settings.keys() - set(known):
         raise ValueError(f"The {name} encoder has no setting {min(unknown)}. It has {', '.join(known)}.")
+    for setting, value in settings.items():
+        kind = get_annotations(config_class)[setting]
+        if not isinstance(value, int | float if kind is float else kind):
+            raise ValueError(f"{setting} is {value!r}, and must be {_KINDS[kind]}.")
     config = config_class(**settings)
     texts = list(map(encodable, texts))
     counts = count_words(texts)
@@ -54,7 +59,8 @@ def new_encoder(
     tokenizer = character_tokenizer(alphabet) if alphabet else word_tokenizer(tokens)
     if encoder.finder is not None:
         tokens = encoder.finder.learn(alphabet, tokens)
-    report = f"{name}: a vocabulary of {len(tokens):,} tokens"
+    chosen = "".join(f"{setting}={getattr(config, setting)}, " for setting in settings)
+    report = f"{name}: {chosen}a vocabulary of {len(tokens):,} tokens"
     if covered := [i for i, token in enumerate(tokens) if token in vectors]:
         embeddings = encoder.get_input_embeddings().weight.data
         embeddings /= embeddings.norm(dim=1, keepdim=True)  # A word without a vector gets a random one of length 1.

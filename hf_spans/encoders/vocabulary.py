@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from hf_spans.text.words import is_unspaced
+from hf_spans.text.words import UNSPACED, is_unspaced
 
 SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]"}
 NORMALIZER = normalizers.Sequence([normalizers.NFKC(), normalizers.Lowercase()])
@@ -51,7 +51,8 @@ def word_tokenizer(tokens: Sequence[str]) -> PreTrainedTokenizerFast:
 
 def character_tokenizer(alphabet: Sequence[str]) -> PreTrainedTokenizerFast:
     marker = pre_tokenizers.Metaspace(WORD_START, prepend_scheme="always")
-    return _tokenizer(alphabet, normalizers.NFKC(), pre_tokenizers.Sequence([_SPLITTER, marker]))
+    unspaced = pre_tokenizers.Split(Regex(f"[{UNSPACED}]"), "isolated")
+    return _tokenizer(alphabet, normalizers.NFKC(), pre_tokenizers.Sequence([_SPLITTER, unspaced, marker]))
 
 
 def _tokenizer(tokens: Sequence[str], normalizer: Any, splitter: Any) -> PreTrainedTokenizerFast:

@@ -4,20 +4,21 @@ import regex
 
 # Python's str.strip also removes the four separator controls, which Unicode does not call whitespace.
 _SPACE = r"\s\x1c-\x1f"
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 # A grapheme may join a space to the mark before or after it; the space is left out of every span.
 _GRAPHEME = rf"(?![{_SPACE}])(?:\X(?<![{_SPACE}]\p{{Grapheme_Cluster_Break=Extend}}*)|.)"
-_LETTERS = rf"(?:(?=[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]){_GRAPHEME})+"
+_LETTERS = rf"(?:(?=[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]){_GRAPHEME})+"
 _POSSESSIVE = r"['’][sS](?!\w)"
+_ENDING = rf"(?<=\w){_POSSESSIVE}|(?<=\w ){_POSSESSIVE}(?!['’])"  # Text that is already split has a space before it.
 _JOINER = rf"(?!{_POSSESSIVE})(?:['’`\u00ad\u2060]|(?<=\d)[.,:](?=\d))"
 
 _GRAPHEMES = regex.compile(_GRAPHEME, regex.V1)
-_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|(?<=\w ?){_POSSESSIVE}|{_GRAPHEME}", regex.V1)
-_WORD_ENDING = regex.compile(rf"(?<=\w){_POSSESSIVE}")
-_UNSPACED_CHARACTER = regex.compile(f"[{_UNSPACED}]")
-_CHUNKS = regex.compile(rf"(?:(?![{_UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
+_WORDS = regex.compile(rf"{_LETTERS}(?:{_JOINER}{_LETTERS})*|{_ENDING}|{_GRAPHEME}", regex.V1)
+_WORD_ENDING = regex.compile(_ENDING)
+_UNSPACED_CHARACTER = regex.compile(f"[{UNSPACED}]")
+_CHUNKS = regex.compile(rf"(?:(?![{UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
 # The same words, several times faster, where every character is a grapheme of its own.
-_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|(?<=\w ?){_POSSESSIVE}|[^{_SPACE}]", regex.ASCII)
+_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|{_ENDING}|[^{_SPACE}]", regex.ASCII)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

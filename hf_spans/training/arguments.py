@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from transformers import TrainingArguments
 
-from hf_spans.core.modeling import is_pretrained
+from hf_spans.core.modeling import SpansPreTrainedModel, is_pretrained
 from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_cores
 
 
@@ -24,7 +24,7 @@ def _option(default: Any, help_text: str) -> Any:
 class SpanTrainingArguments(TrainingArguments):
     """`TrainingArguments`, where `None` leaves a setting to be fitted to the model, the data and the hardware."""
 
-    learning_rate: float | None = _option(None, "Default: 2e-3 from scratch, else from 2e-4 to 1.5e-5 by size.")
+    learning_rate: float | None = _option(None, "Default: by size, from 4e-3 from scratch down to 1.5e-5.")
     head_learning_rate: float | None = _option(None, "For the layers above the encoder. Default: the task's.")
     num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
     freeze_encoder: bool = _option(False, "Train only the head. Epochs after the first then take little time.")
@@ -54,6 +54,10 @@ class SpanTrainingArguments(TrainingArguments):
             reclaim_cores()
 
     @property
+    def train_batch_size(self) -> int:
+        return (self.per_device_train_batch_size or SpansPreTrainedModel.batch_size) * max(self.n_gpu, 1)
+
+    @property
     def devices(self) -> int:
         """How many devices share a step, in one process or in several."""
         return self.world_size * max(self.n_gpu, 1)
@@ -67,18 +71,18 @@ class SpanTrainingArguments(TrainingArguments):
     def fitted(self, model: Any, windows: int) -> Self:
         """These arguments with the schedule filled in."""
         encoder = model.config.get_text_config()
-        size = getattr(encoder, "hidden_size", 0) if is_pretrained(encoder) else 0
+        size = getattr(encoder, "hidden_size", 0)
+        is_base = is_pretrained(encoder) and size >= 512
         batch_size = self.per_device_train_batch_size or model.batch_size
         batches = windows / (batch_size * self.devices * self.gradient_accumulation_steps)
         changes: dict[str, float] = {"per_device_train_batch_size": batch_size}
         if self.learning_rate is None:
             rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
-            changes["learning_rate"] = rate if is_pretrained(encoder) else 2e-3
-        if self.head_learning_rate is None and model.head_learning_rate:
-            changes["head_learning_rate"] = max(
-                model.head_learning_rate, self.learning_rate or changes["learning_rate"]
-            )
+            changes["learning_rate"] = rate if is_pretrained(encoder) else 4e-3 if size < 512 else 2e-3
+        head_rate = model.head_learning_rate or (1e-3 if self.freeze_encoder else None)
+        if self.head_learning_rate is None and head_rate:
+            changes["head_learning_rate"] = max(head_rate, self.learning_rate or changes["learning_rate"])
         if self.num_train_epochs is None:
-            fewest = model.fewest_epochs * (1 if is_pretrained(encoder) else 2)
-            changes["num_train_epochs"] = enough_epochs(150 if size < 512 else 60, batches, fewest, most=20)
+            fewest = model.fewest_epochs * (1 if is_pretrained(encoder) and not self.freeze_encoder else 2)
+            changes["num_train_epochs"] = enough_epochs(60 if is_base else 150, batches, fewest, most=20)
         return self.changed(**changes)

@@ -10,7 +10,15 @@ from hf_spans.data.writing import write_json
 
 _RECORD = "run.json"
 _CONFIG = "config.json"
-_RESULTS = ("README.md", "metrics.json", "calibration.json", "predictions.csv", "submission.csv", "out_of_fold.jsonl")
+_RESULTS = (
+    "README.md",
+    "metrics.json",
+    "calibration.json",
+    "predictions.csv",
+    "submission.csv",
+    "submission.conll",
+    "out_of_fold.jsonl",
+)
 _OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", _RECORD, *_RESULTS)
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 from tqdm.auto import tqdm
 
-from hf_spans.data.cells import is_list, unflattened
-from hf_spans.data.conll import conll_text
+from hf_spans.data.conll import conll_lines
 from hf_spans.data.problems import DataError
 from hf_spans.data.reading import Table, file_format, read_table
 from hf_spans.data.rows import Row
@@ -46,18 +45,11 @@ def add_results(pipeline: Any, table: Table, rows: list[Row], output: str | Path
         added = added.add_prefix("predicted_")
     frame = pd.concat([table.frame, added], axis=1).reset_index(drop=True)
     if output is not None and file_format(Path(output)) == _CONLL:
-        tagged = map(pipeline.tagged_words, rows, results)
-        write_file(conll_text(list(map(_conll_columns, table.frame.to_numpy(object), tagged))), Path(output))
+        sentences = zip(table.frame.to_numpy(object), map(pipeline.tagged_words, rows, results), strict=True)
+        write_file("".join(conll_lines(cells, *tagged) for cells, tagged in sentences), Path(output))
     elif output is not None:
         write_table(frame, output, guard=list(added))
     return frame
-
-
-def _conll_columns(cells: Any, tagged: tuple[list[str], list[str]]) -> list[Any]:
-    """A row of words keeps its columns that have a cell a word. The found tags come last, as conlleval takes them."""
-    words, tags = tagged
-    own = [list(cell) for cell in map(unflattened, cells) if is_list(cell) and len(cell) == len(words)]
-    return [*(own if words in own else [words]), tags]
 
 
 def _check_output(path: Path, pipeline: Any, row: Row, overwrite: bool) -> None:

@@ -144,7 +144,8 @@ def _train_and_save(run: Run) -> None:
     rows = held_out or enough_to_fit(run.eval_rows)
     if run.folds == 1:
         outputs = map_rows(pipeline.outputs, rows, "calibrating", run.args)
-    calibration, decodings = tune(run.task, pipeline, rows, outputs, may_change_answers=bool(held_out))
+    may_change_answers = bool(held_out) and run.task.tuned_setting not in run.model_settings
+    calibration, decodings = tune(run.task, pipeline, rows, outputs, may_change_answers)
     if not calibration:
         say(run.args, f"Scores are not calibrated: that takes {FEWEST_ROWS} rows that were not trained on.")
     wait_for_everyone()

@@ -25,6 +25,7 @@ def written(line, between="\n", before=""):
         written("{word}   {tag} ", "\t \n\n"),
         written("{word}\t\t{tag}\r", "\r\n", "\ufeff"),
         written("{tag}\t{word}"),
+        written("{tag}\t{word}\t{tag}"),
         written("{word} NNP B-NP {tag}", "\n-DOCSTART- -X- -X- O\n\n", "-DOCSTART- -X- -X- O\n\n"),
         written("{n}\t{word}\t{tag}\tO", "\n#\tsource\n", "# id = 1\n# text = Ana Reis left\n"),
         written("{word}\t{tag}", before="word\ttag\n"),
@@ -63,9 +64,31 @@ def test_words_without_tags_and_words_with_spaces(tmp_path):
         "text\tlabel\nI like it\tB\nI do not\tI\nso so\tO\n",
         "text,label\nI like,B\nI hate,S\n",
         "text\tlabel\ngood\tB\nbad\tS\nfine\tB\n",
+        "text\tlabel\nAna left\tB-PER O\n\nGraz\tB-LOC\nso\tO\n",
+        "text\tlabel\nhard to read\tE-book\ntoo dear\tE-book\n",
         "text,label\ngood,1\n\nbad,0\n",
     ],
 )
 def test_a_table_is_not_taken_for_conll(tmp_path, content):
     (tmp_path / "a.txt").write_text(content)
     assert list(read_table(tmp_path / "a.txt").frame) == ["text", "label"]
+
+
+def test_one_column_under_a_header_is_a_table(tmp_path):
+    (tmp_path / "a.txt").write_text("content\n服务很慢\n\n价格很贵\n", encoding="utf-8")
+    assert read_table(tmp_path / "a.txt").frame["content"].tolist() == ["服务很慢", "价格很贵"]
+
+
+@pytest.mark.parametrize("line", ["#Paris\tB_LOC", "#Rome", "left\tO\tGraz\tB-LOC"])
+def test_no_word_is_lost_as_a_comment_or_a_further_column(tmp_path, line):
+    (tmp_path / "a.conll").write_text(written("{word}\t{tag}") + f"\n{line}\n")
+    with pytest.raises(DataError, match="line 8"):
+        read_table(tmp_path / "a.conll")
+
+
+@pytest.mark.parametrize("content", ["# one\nAna PER\nReis PER\nleft O\n", "PER\tAna\nPER\tReis\nO\tleft\n"])
+def test_bare_labels(tmp_path, content):
+    (tmp_path / "a.conll").write_text(content)
+    assert read_table(tmp_path / "a.conll").frame.to_dict("records") == [
+        {"tokens": ["Ana", "Reis", "left"], "tags": ["PER", "PER", "O"]}
+    ]

@@ -61,6 +61,8 @@ def test_a_bad_line_of_vectors_is_named(tmp_path, content):
 def test_a_mistyped_setting_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"no setting depth.*layers"):
         make(tmp_path, ["cat"], depth=2)
+    with pytest.raises(ValueError, match="must be true or false"):
+        make(tmp_path, ["cat"], fixed_vectors="no")
 
 
 def test_padding_changes_nothing_and_later_layers_are_residual(tmp_path):
@@ -93,3 +95,4 @@ def test_with_characters_a_word_finds_its_vector_in_any_case_and_unseen_words_di
     assert not torch.equal(cat[2:], upper[2:]) and not torch.equal(tac[2:], coat[2:])
     assert torch.equal(tac[:2], again[:2]) and not torch.equal(tac[:2], coat[:2])
     assert tac[:2].norm().item() == pytest.approx(1)
+    assert tokenizer.tokenize("好吃 cat").count("▁") == 3

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from transformers import AutoTokenizer
 
 from hf_spans.core.pipeline import Result
-from hf_spans.core.task import Columns, Task
+from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import Table
@@ -24,6 +24,7 @@ class AspectSentiment(Task):
     name = "aspect-sentiment"
     hub_tag = "text-classification"
     models = (AspectSentimentModel, AspectEnsembleModel)
+    tuned_setting = "offsets"
     ensemble = AspectEnsembleModel
     auto_model = AutoModelForAspectSentiment
     pipeline = AspectSentimentPipeline
@@ -37,7 +38,7 @@ class AspectSentiment(Task):
     def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
         return columns.with_aspects_gathered(table, free, targets)
 
-    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         return (TEXT,), (columns.ASPECTS,)
 
     def find_labels(self, examples: Examples) -> list[str]:
@@ -78,6 +79,10 @@ class AspectSentiment(Task):
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         is_slow = is_chinese(examples.rows) and device_type != "cuda"  # Chinese has no small pretrained encoder.
         return "bilstm" if is_slow else pretrained_for(examples.rows, device_type)
+
+    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+        is_too_slow = encoder == "bilstm" and device_type == "cpu"  # At full size it does twenty times the work.
+        return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if is_too_slow else {}
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[AspectSentimentModel, Any]:
         model = AspectSentimentModel.from_encoder(encoder, targets=examples.targets, labels=examples.labels, **settings)

@@ -163,3 +163,8 @@ def _by_text(label: str, text: str, near: int | None, is_pair: bool, counts: Cou
     if (pieces := locate_pieces(label, text, may_cut_words=is_pair)) and (near is None or len(pieces) == 1):
         return pieces
     raise _BadAnswer("is not in its text", "Copy it from {text} exactly, with the same case and spaces")
+
+
+def by_text(row: Row, result: dict[str, Any]) -> list[dict[str, Any]]:
+    """What a result says of each of its row's texts."""
+    return list(result.values()) if "second_text" in row else [result]

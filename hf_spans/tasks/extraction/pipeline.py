@@ -11,6 +11,7 @@ from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_posit
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import Role
 from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
+from hf_spans.tasks.extraction import answers
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, with_boundaries
 from hf_spans.tasks.extraction.decoding import Search, best_spans
@@ -147,15 +148,14 @@ class SpanExtractionPipeline(SpansPipeline):
         results = []
         for output, by_text in zip(outputs, chosen, strict=True):
             found = [best_spans(*each, search) for each in zip(texts_of(output.row), by_text, strict=True)]
-            answers = [spans[0] for spans in found] if top_k == 1 else found
-            results.append(answers[0] if len(answers) == 1 else dict(zip(names, answers, strict=True)))
+            best = [spans[0] for spans in found] if top_k == 1 else found
+            results.append(best[0] if len(best) == 1 else dict(zip(names, best, strict=True)))
         return results
 
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
-        by_text = result.values() if "second_text" in row else [result]
         return [
             Highlight(role, start, end, "answer", found["score"])
-            for role, found in zip(TEXT_ROLES, by_text, strict=False)
+            for role, found in zip(TEXT_ROLES, answers.by_text(row, result), strict=False)
             for start, end in found.get("pieces", [(found["start"], found["end"])])
             if start < end
         ]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from transformers import AutoTokenizer, PreTrainedModel
 
 from hf_spans.core.pipeline import Result
-from hf_spans.core.task import Columns, Task
+from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import infer_labels
 from hf_spans.data.problems import DataError, RowProblems
@@ -45,6 +45,7 @@ class SpanExtraction(Task):
     models = (SpanExtractionModel, CharacterSpanModel, TwoStageSpanModel)
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
+    tuned_setting = "no_answer_threshold"
     ensemble = TwoStageSpanModel
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": list(HEADS), "help": "by default cnn, or a question-answering encoder's own"},
@@ -54,7 +55,7 @@ class SpanExtraction(Task):
         stock = (QuestionPipeline, ClassifierPipeline)
         return super().runs(model_or_config) or any(each.is_made_for(model_or_config) for each in stock)
 
-    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         inputs = input_roles(trained_on, has)
         return inputs, target_roles(inputs, has)
 

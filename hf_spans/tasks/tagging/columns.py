@@ -1,13 +1,14 @@
 """The fields of a row, and each row's labelled spans, from tags or from character offsets."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hf_spans.data.cells import is_list, unflattened, whole_number
-from hf_spans.data.columns import TEXT, Role
+from hf_spans.data.columns import Role
 from hf_spans.data.labels import match_label
 from hf_spans.data.problems import DataError, RowProblems, count
 from hf_spans.data.reading import Table, is_blank, is_missing
@@ -23,15 +24,11 @@ WORDS = Role("words", ("tokens", "words"), is_nested=True)
 TAGS = Role("tags", ("tags", "ner_tags", "labels", "label", "ner", "slots"), is_nested=True)
 SPANS = Role("spans", ("spans", "entities", "labels", "label"), is_nested=True)
 _FEWEST_ROWS_TO_SUSPECT = 20
+_SLIP = re.compile(r"|o|[BI]_.+|[bi][-_].+")  # It would otherwise pass as a bare label.
 
 
 class _BadRow(Exception):
     """Its arguments are the cause and the mend."""
-
-
-def is_read_as_words(has: Callable[[Role], bool]) -> bool:
-    """A row that has a text too is read by its words only if there are tags for them."""
-    return has(WORDS) and (has(TAGS) or not has(TEXT))
 
 
 def words_in(cell: Any) -> list[str] | None:
@@ -126,7 +123,7 @@ def _spans_of(row: Row, labels: Sequence[str], has_prefixes: bool) -> list[Label
     if any(whole_number(tag) is not None for tag in tags):
         raise _BadRow("a tag is a number with no name", "Name the numbers in order, as in --labels O B-PER I-PER")
     for tag in tags:
-        if not isinstance(tag, str) or not tag.strip() or (has_prefixes and not is_tag(tag.strip())):
+        if not isinstance(tag, str) or _SLIP.fullmatch(tag.strip()) or (has_prefixes and not is_tag(tag.strip())):
             raise _BadRow(f"{tag!r} is not a tag", "Write O, or a label with its prefix, such as B-PER")
     words = placed(row["words"])
     return [as_characters(run, words) for run in runs_of([tag.strip() for tag in tags])]

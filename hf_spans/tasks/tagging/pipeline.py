@@ -16,7 +16,7 @@ from hf_spans.data.columns import TEXT, find_column
 from hf_spans.data.rows import Row
 from hf_spans.tasks.tagging.chains import best_valid_path
 from hf_spans.tasks.tagging.checkpoints import describe_checkpoint, is_token_classifier
-from hf_spans.tasks.tagging.columns import TAGS, WORDS, is_read_as_words, words_in
+from hf_spans.tasks.tagging.columns import WORDS, words_in
 from hf_spans.tasks.tagging.modeling import SpanTaggingModel, TaggerEnsembleModel
 from hf_spans.tasks.tagging.processing import Reading, SpanTaggingProcessor
 from hf_spans.tasks.tagging.words import as_characters, from_words, row_words, spans_in, word_tags
@@ -153,8 +153,10 @@ class SpanTaggingPipeline(SpansPipeline):
         return member.config if self._is_ours else self.settings
 
     def _words_column(self, keys: Any) -> str | None:
-        found = {role: find_column(keys, role, self.settings.columns) for role in (WORDS, TAGS, TEXT)}
-        return found[WORDS] if is_read_as_words(lambda role: bool(found[role])) else None
+        """A row that has a text too is read by that, so that the offsets index it."""
+        return (
+            None if find_column(keys, TEXT, self.settings.columns) else find_column(keys, WORDS, self.settings.columns)
+        )
 
     def _checked(self, number: int, given: Any, keywords: Row) -> Row:
         column = self._words_column(given) if isinstance(given, Mapping) else None

@@ -1,5 +1,6 @@
 """Found spans against their references, and the settings that suit labelled rows."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,6 @@ from hf_spans.tasks.tagging.words import as_characters, as_runs, covering, place
 from hf_spans.text.tags import Labelled
 
 _OUTSIDE_OFFSETS = sorted(np.linspace(-4, 1, 11).tolist(), key=abs)  # 0 comes first, and so wins a tie.
-_FEWEST_SPANS_FOR_AN_OFFSET = 200
 
 
 def as_scored(row: Row, spans: list[Labelled]) -> list[Labelled]:
@@ -50,15 +50,16 @@ def outcomes(row: Row, spans: list[Labelled]) -> list[bool]:
 
 
 def fit_settings(pipeline: SpanTaggingPipeline, outputs: Sequence[RowOutput], fits_offset: bool) -> dict[str, Any]:
-    """The offset with the best span F1. Then the temperature whose scores best foretell a right span."""
+    """The offset with the best span F1, if it gains more than chance would, and then the temperature."""
     rows = [each.row for each in outputs]
 
     def f1_at(offset: float) -> float:
         return scores(rows, [[each.span for each in own] for own in pipeline.find(outputs, offset)])["f1"]
 
     settings = {}
-    if fits_offset and sum(len(row["spans"]) for row in rows) >= _FEWEST_SPANS_FOR_AN_OFFSET:
-        settings["outside_offset"] = max(_OUTSIDE_OFFSETS, key=f1_at)
+    if fits_offset:
+        chance = 0.25 / math.sqrt(1 + sum(len(row["spans"]) for row in rows))  # About half of F1's standard error.
+        settings["outside_offset"] = max(_OUTSIDE_OFFSETS, key=lambda offset: f1_at(offset) - chance * bool(offset))
     by_row = pipeline.find(outputs, settings.get("outside_offset", pipeline.settings.outside_offset))
     is_right = [each for row, own in zip(rows, by_row, strict=True) for each in outcomes(row, [it.span for it in own])]
     if is_right:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-from hf_spans.core.task import Columns, Task
+from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import RowProblems
 from hf_spans.data.reading import Table
@@ -25,13 +25,11 @@ class SpanTagging(Task):
     hub_tag = "token-classification"
     default_model = DEFAULT_CHECKPOINT
     models = (SpanTaggingModel, TaggerEnsembleModel)
+    tuned_setting = "outside_offset"
     ensemble = TaggerEnsembleModel
     auto_model = AutoModelForSpanTagging
     stock_auto_model = AutoModelForTokenClassification
     pipeline = SpanTaggingPipeline
-    scratch_settings: ClassVar[dict[str, dict[str, Any]]] = {
-        "bilstm": {"layers": 1, "lstm_size": 150, "dropout": 0.2, "character_size": 50}
-    }
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": HEADS, "help": "by default, softmax"},
         "outside_offset": {"type": float, "help": "added to the log-probability of O; below 0 finds more spans"},
@@ -43,8 +41,9 @@ class SpanTagging(Task):
     def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
         return columns.with_tags_named(table), []
 
-    def roles(self, trained_on: Columns, has: Callable[[Role], bool]) -> tuple[tuple[Role, ...], tuple[Role, ...]]:
-        return ((columns.WORDS,), (columns.TAGS,)) if columns.is_read_as_words(has) else ((TEXT,), (columns.SPANS,))
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
+        is_split = has(columns.WORDS) and (not has(TEXT) or (needs_targets and has(columns.TAGS)))
+        return ((columns.WORDS,), (columns.TAGS,)) if is_split else ((TEXT,), (columns.SPANS,))
 
     def read_texts(self, rows: list[Row], assigned: Columns, problems: RowProblems) -> None:
         if columns.WORDS.name in assigned:
@@ -81,6 +80,9 @@ class SpanTagging(Task):
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         return pretrained_for(examples.rows, device_type)
 
+    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+        return {"layers": 1, "lstm_size": 150, "dropout": 0.2, "character_size": 50} if encoder == "bilstm" else {}
+
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanTaggingModel, Any]:
         model = SpanTaggingModel.from_encoder(encoder, labels=examples.labels, **settings)
         self.describe_data(model.config, examples)
@@ -103,7 +105,7 @@ class SpanTagging(Task):
         return False
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
-        return scoring.fit_settings(pipeline, outputs, may_change_answers and not pipeline.settings.outside_offset)
+        return scoring.fit_settings(pipeline, outputs, may_change_answers)
 
 
 TASK = SpanTagging()

@@ -36,6 +36,8 @@ def test_numbers_need_their_names(tmp_path):
     rows = [{"tokens": WORDS, "ner_tags": [1, 2, 1, 0, 3]}]
     dataset = Dataset.from_list(rows, Features(tokens=List(Value("string")), ner_tags=List(ClassLabel(names=NAMES))))
     dataset.to_parquet(tmp_path / "a.parquet")
+    dataset.to_csv(tmp_path / "a.csv")
+    assert spans(tmp_path / "a.csv", labels=NAMES) == SPANS
     assert spans(dataset) == spans(tmp_path / "a.parquet") == spans(rows, labels=NAMES) == SPANS
     with pytest.raises(DataError, match=r"row 0: a tag is a number with no name.*--labels O B-PER"):
         spans(rows)
@@ -77,6 +79,7 @@ def test_overlaps_and_cut_words_are_counted_and_the_longest_span_is_taught(tagge
     [
         ({"tokens": WORDS, "tags": ["O"]}, "differ in number"),
         ({"tokens": WORDS, "tags": ["B-PER", "I-PER", "PER", "O", "B-LOC"]}, "'PER' is not a tag"),
+        ({"tokens": ["Ana"], "tags": ["B_PER"]}, "'B_PER' is not a tag"),
         ({"tokens": ["a", None], "tags": ["O", "O"]}, "not a list of strings"),
         ({"text": TEXT, "spans": [[18, 99, "LOC"]]}, "outside its text"),
         ({"text": TEXT, "spans": [{"start": 0, "end": 2, "text": "Ana", "label": "PER"}]}, "not at its offsets"),

@@ -145,6 +145,8 @@ def test_folds_answer_as_one(encoders, tmp_path):
     )
     assert named(trained.pipeline("so \u00ad good bread and bus"))[-2:] == [("FOOD", "good bread"), ("PLACE", "bus")]
     assert list(trained.metrics["splits"]["out_of_fold"]["by_fold"]) == ["1", "2", "3"]
+    weights = trained.pipeline.model.members[0].config.class_weights
+    assert weights[0] < 1 < min(weights[1:])
 
 
 def test_an_offset_makes_up_for_a_timid_model(tagger, tmp_path):
@@ -157,3 +159,18 @@ def test_an_offset_makes_up_for_a_timid_model(tagger, tmp_path):
     before = trainer.evaluate(rows)["eval_score"]
     assert trainer.calibrate(sentences(120, 1))["settings"]["outside_offset"] < 0
     assert trainer.evaluate(rows)["eval_score"] > before + 0.2
+
+
+def test_a_row_with_a_text_is_answered_in_that_text(tagger):
+    row = {"text": "so,  soup", "tokens": ["so", ",", "soup"], "ner_tags": ["O", "O", "B-FOOD"]}
+    assert (
+        tagger.pipeline(row)[0]["start"] == hf_spans.predict(tagger.pipeline, [row])["found_spans"][0][0]["start"] == 5
+    )
+    assert hf_spans.evaluate(tagger.pipeline, [row])["score"] == 1
+
+
+def test_an_offset_that_the_user_sets_is_not_fitted(encoder, tmp_path):
+    trained = hf_spans.train(
+        TAGGING_TASK, sentences(100), arguments(tmp_path), encoder=encoder, held_out=0.5, outside_offset=0.25
+    )
+    assert trained.pipeline.model.config.outside_offset == 0.25 and trained.metrics["calibration"]["rows"] >= 45
