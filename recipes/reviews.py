@@ -24,7 +24,8 @@ def main() -> None:
     valid = flags.eval_data and hf_spans.load_rows(TASK, flags.eval_data, "evaluate", like=rows, **reading)
     test_table = flags.test_data and hf_spans.read_table(flags.test_data, flags.encoding)
     test = test_table and hf_spans.load_rows(TASK, test_table, "predict", like=rows, **reading)
-    if test_table and (missing := [aspect for aspect in rows.targets if aspect not in test_table.frame]):
+    missing = [aspect for aspect in rows.targets if test_table and aspect not in test_table.frame]
+    if 0 < len(missing) < len(rows.targets):
         raise hf_spans.DataError(f"{test_table.name}: the header has no column for the aspect {', '.join(missing)}.")
 
     trained = hf_spans.train(TASK, rows, args, eval_data=valid, **hf_spans.training_options(flags, TASK))

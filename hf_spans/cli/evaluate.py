@@ -11,12 +11,16 @@ def main(argv: Sequence[str]) -> None:
     parser = model_parser("evaluate", __doc__)
     parser.add_argument("data", metavar="FILE")
     parser.add_argument("--errors", action="store_true", help="list the wrong rows, gold beside predicted")
+    parser.add_argument("--labels", nargs="+", help="the names of tags that are numbers, in order")
     flags = parser.parse_args(argv)
 
     from hf_spans import evaluate
     from hf_spans.reports.tables import print_errors
 
-    report = evaluate(pipeline_from_flags(flags), flags.data, flags.errors, **reading_options(flags))
-    if flags.errors and sys.stdout.isatty():
-        print_errors(report.pop("errors"))
+    report = evaluate(
+        pipeline_from_flags(flags), flags.data, flags.errors, labels=flags.labels, **reading_options(flags)
+    )
+    errors = report.pop("errors") if flags.errors and sys.stdout.isatty() else None
     print(json.dumps(report, indent=2, ensure_ascii=False))
+    if errors is not None:
+        print_errors(errors)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options, true_or_false
+from hf_spans.data.problems import count
 
 
 def main(argv: Sequence[str]) -> None:
@@ -22,4 +23,4 @@ def main(argv: Sequence[str]) -> None:
     if not flags.data:
         return answer_lines(pipeline_from_flags(flags))
     frame = predict(pipeline_from_flags(flags), flags.data, flags.output, flags.overwrite, **reading_options(flags))
-    print(f"Wrote {len(frame):,} rows to {flags.output}.", file=sys.stderr)
+    print(f"Wrote {count(len(frame), 'row')} to {flags.output}.", file=sys.stderr)

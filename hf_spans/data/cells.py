@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,3 +46,9 @@ def whole_number(cell: Any) -> int | None:
         return int(float(cell)) if float(cell).is_integer() else None
     except (TypeError, ValueError):
         return None
+
+
+def named(numbers: Iterable[Any], names: Sequence[str]) -> list[Any]:
+    """Each number as its name. Anything else stays as it is."""
+    by_number: dict[Any, str] = dict(enumerate(names))
+    return [by_number.get(whole_number(each), each) for each in numbers]

@@ -60,6 +60,8 @@ def assign_columns(
             assigned[role.name] = column
         elif role != ID or role.name in chosen:
             missing.append(f"\n  {fault}")
+    if missing and len(columns) == 1:
+        missing.append(f"\n  If its first line is not a header, add one that says {roles[0].usual_columns[0]}.")
     if missing:
         raise DataError(f"{source} has the columns {', '.join(map(repr, columns))}:{''.join(missing)}")
     return assigned

@@ -1,6 +1,7 @@
 """CoNLL columns: a word a line, and a blank line after each sentence."""
 
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,8 @@ from hf_spans.data.cells import is_list, unflattened
 from hf_spans.data.columns import TEXT, find_column
 from hf_spans.data.problems import DataError, count
 from hf_spans.text.tags import OUTSIDE, is_tag
+
+logger = logging.getLogger(__name__)
 
 SUFFIXES = (".conll", ".iob", ".iob2", ".bio", ".bmes", ".ner", ".train", ".dev", ".test", ".testa", ".testb")
 WORDS_COLUMN, TAGS_COLUMN = "tokens", "tags"
@@ -30,6 +33,7 @@ class _Layout(NamedTuple):
     word_at: int
     tag_at: int | None
     has_prefixes: bool
+    tag_columns: int = 0
 
     def fault(self, line: _Line) -> str | None:
         # Tabs leave no doubt where a cell ends, so only there may lines differ in their further columns.
@@ -74,6 +78,11 @@ def conll_sentences(name: str, text: str) -> dict[int, dict[str, list[str]]]:
     names[layout.word_at] = WORDS_COLUMN
     if layout.tag_at is not None:
         names[layout.tag_at] = TAGS_COLUMN
+        if layout.tag_columns > 1:
+            logger.warning(
+                f"{name} has {layout.tag_columns} columns of tags, and column {layout.tag_at + 1} is taken. "
+                "--tags_column column_N takes another."
+            )
         first = next(line for line in lines if line.cells and not _is_remark(line))
         if "".join(first.cells[layout.tag_at : layout.tag_at + 1]).lower() in _NAMES_IN_A_HEADER:
             lines.remove(first)
@@ -130,7 +139,7 @@ def _layout(lines: Sequence[_Line]) -> _Layout:
     columns = list(zip(*(line.cells[:width] for line in filled if len(line.cells) >= width), strict=True))
 
     def holds_tags(column: Sequence[str]) -> bool:
-        return width > 1 and sum(map(is_tag, column)) >= len(column) / 2
+        return width > 1 and sum(is_tag(cell.upper()) for cell in column) >= len(column) / 2
 
     tagged = [i for i, column in enumerate(columns) if holds_tags(column)]
     if not tagged and width == 2:  # Bare labels, on most words.
@@ -141,4 +150,5 @@ def _layout(lines: Sequence[_Line]) -> _Layout:
     tag_at = tagged[0] if is_numbered else tagged[-1]
     word_at = min((i for i in range(int(is_numbered), width) if i != tag_at), key=tagged.__contains__)
     labelled = [tag for tag in columns[tag_at] if tag != OUTSIDE]
-    return _Layout(width, word_at, tag_at, sum(map(is_tag, labelled)) >= len(labelled) / 2)
+    has_prefixes = sum(is_tag(tag.upper()) for tag in labelled) >= len(labelled) / 2
+    return _Layout(width, word_at, tag_at, has_prefixes, len(tagged))

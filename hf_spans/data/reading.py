@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from hf_spans.data import conll
+from hf_spans.data.cells import is_list, named
 from hf_spans.data.problems import DataError, list_rows
 from hf_spans.data.semeval import semeval_sentences
 from hf_spans.data.squad import squad_questions
@@ -35,6 +36,17 @@ class Table:
     blank_rows: int = 0
     class_names: dict[str, list[str]] = field(default_factory=dict)  # For each ClassLabel column of a Hub dataset.
 
+    def with_class_names(self) -> pd.DataFrame:
+        """The frame, with names for the numbers in those columns."""
+        return self.frame.assign(
+            **{
+                column: [
+                    named(cell, names) if is_list(cell) else named([cell], names)[0] for cell in self.frame[column]
+                ]
+                for column, names in self.class_names.items()
+            }
+        )
+
 
 def read_table(source: Any, encoding: str | None = None) -> Table:
     """Read CSV, TSV, xlsx, JSON, JSON lines, parquet, XML or CoNLL, gzipped or not, or take rows that are in memory.
@@ -46,7 +58,7 @@ def read_table(source: Any, encoding: str | None = None) -> Table:
     if not isinstance(source, str | PathLike):
         rows = source.to_dict("records") if isinstance(source, pd.DataFrame) else source
         table = _from_dicts("the data", dict(enumerate(rows)))
-        return table if rows is not source else _with_class_names(table, getattr(source, "features", None))
+        return table if rows is not source else _with_features(table, getattr(source, "features", None))
     path = Path(source)
     if not path.is_file():
         raise DataError(f"{path} is a folder; name a file in it." if path.is_dir() else f"{path} does not exist.")
@@ -199,10 +211,10 @@ def _read_parquet(name: str, content: bytes, encoding: str | None) -> Table:
 
     stored = pyarrow.parquet.read_table(io.BytesIO(content))
     features = Features.from_arrow_schema(stored.schema) if b"huggingface" in (stored.schema.metadata or {}) else None
-    return _with_class_names(_from_dicts(name, dict(enumerate(stored.to_pylist(), start=1))), features)
+    return _with_features(_from_dicts(name, dict(enumerate(stored.to_pylist(), start=1))), features)
 
 
-def _with_class_names(table: Table, features: Any) -> Table:
+def _with_features(table: Table, features: Any) -> Table:
     kinds = {column: getattr(kind, "feature", kind) for column, kind in (features or {}).items()}
     return replace(table, class_names={column: kind.names for column, kind in kinds.items() if hasattr(kind, "names")})
 

@@ -24,7 +24,7 @@ def macro_f1_by_aspect(
     scores = {}
     for aspect in dict.fromkeys(aspect for row in references for aspect in row):
         pairs = [
-            (own[aspect], found[aspect] or "")
+            (own[aspect], found.get(aspect) or "")
             for own, found in zip(references, predictions, strict=True)
             if own.get(aspect) is not None
         ]

@@ -50,6 +50,7 @@ class TagMetric(evaluate.Metric):
 
 
 def _as_text(tags: Any) -> list[str]:
-    if isinstance(tags, str):
-        raise ValueError(f"Give each sentence as a list of tags, not as the string {tags!r}.")
-    return list(map(str, tags.tolist() if hasattr(tags, "tolist") else tags))
+    tags = tags.tolist() if hasattr(tags, "tolist") else tags
+    if isinstance(tags, str | int):
+        raise ValueError(f"Give each sentence as a list of tags, not as {tags!r}.")
+    return list(map(str, tags))

@@ -45,7 +45,9 @@ def add_results(pipeline: Any, table: Table, rows: list[Row], output: str | Path
         added = added.add_prefix("predicted_")
     frame = pd.concat([table.frame, added], axis=1).reset_index(drop=True)
     if output is not None and file_format(Path(output)) == _CONLL:
-        sentences = zip(table.frame.to_numpy(object), map(pipeline.tagged_words, rows, results), strict=True)
+        sentences = zip(
+            table.with_class_names().to_numpy(object), map(pipeline.tagged_words, rows, results), strict=True
+        )
         write_file("".join(conll_lines(cells, *tagged) for cells, tagged in sentences), Path(output))
     elif output is not None:
         write_table(frame, output, guard=list(added))

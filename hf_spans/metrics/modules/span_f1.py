@@ -12,6 +12,8 @@ class SpanF1(hf_spans.metrics.tag_metric.TagMetric):
     def score(self, references: typing.Any, predictions: typing.Any, mode: str = "lenient") -> dict[str, typing.Any]:
         if mode not in ("lenient", "strict"):
             raise ValueError(f"mode is {mode!r}, and must be lenient or strict.")
-        if any(tag.isdecimal() for tags in (*references, *predictions) for tag in tags):
-            raise ValueError("These tags are numbers. Give their names as tag_names=['O', 'B-PER', ...].")
+        if numbers := [tag for tags in (*references, *predictions) for tag in tags if tag.isdecimal()]:
+            raise ValueError(
+                f"The tag {numbers[0]} has no name. Name all numbers from 0, as in tag_names=['O', 'B-PER', ...]."
+            )
         return hf_spans.metrics.tagging.span_scores_of_tags(references, predictions, mode == "strict")

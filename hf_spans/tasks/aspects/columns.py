@@ -58,7 +58,7 @@ def find_labels(rows: Sequence[Row], aspects: Sequence[str]) -> list[str]:
     return [*labels, NOT_MENTIONED] if leaves_some_out and not not_mentioned_among(labels) else labels
 
 
-def check_labels(examples: Examples, problems: RowProblems) -> dict[str, int]:
+def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
     """Give each row a label, or None for an empty cell, under every aspect. Returns the count of empty cells."""
     labels, aspects = examples.labels, examples.targets
     if len(labels) < 2:
@@ -80,6 +80,12 @@ def check_labels(examples: Examples, problems: RowProblems) -> dict[str, int]:
             empty_cells += value is None
             if value is not None and row["aspects"][name] is None:
                 problems.add(row["row"], f"{value!r} under {name!r} is an unknown label", mend)
+    if teaches and absent not in labels and empty_cells > len(examples.rows) * len(aspects) / 2:
+        raise DataError(
+            f"{examples.name}: most cells are empty, and no label means not mentioned, so a model would find every "
+            "aspect in every text. If that is what an empty cell means, write none in it. If it means unknown, "
+            f"pass --labels {' '.join(labels)} none."
+        )
     return {"empty_cells": empty_cells}
 
 

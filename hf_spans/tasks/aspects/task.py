@@ -45,7 +45,7 @@ class AspectSentiment(Task):
         return columns.find_labels(examples.rows, examples.targets) if examples.targets else []
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
-        return columns.check_labels(examples, problems)
+        return columns.check_labels(examples, problems, teaches)
 
     def metric(self, columns: Columns) -> str:
         return "macro_f1"

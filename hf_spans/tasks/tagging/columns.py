@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hf_spans.data.cells import is_list, unflattened, whole_number
+from hf_spans.data.cells import is_list, named, unflattened, whole_number
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import match_label
 from hf_spans.data.problems import DataError, RowProblems, count
@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 WORDS = Role("words", ("tokens", "words"), is_nested=True)
 TAGS = Role("tags", ("tags", "ner_tags", "labels", "label", "ner", "slots"), is_nested=True)
 SPANS = Role("spans", ("spans", "entities", "labels", "label"), is_nested=True)
-_FEWEST_ROWS_TO_SUSPECT = 20
+_FEWEST_ROWS_TO_SUSPECT, _FEWEST_CUTS_TO_SUSPECT = 20, 2
+_COUNT_SO = "Count from 0, and end after the last character"
 _SLIP = re.compile(r"|o|[BI]_.+|[bi][-_].+")  # It would otherwise pass as a bare label.
 
 
@@ -46,9 +47,7 @@ def read_words(rows: list[Row], column: str, problems: RowProblems) -> None:
 
 def with_tags_named(table: Table) -> Table:
     """The table with its ClassLabel numbers as names, less the rows that an annotator turned down in Prodigy."""
-    frame = table.frame
-    for column, names in table.class_names.items():
-        frame = frame.assign(**{column: [_named(cell, names) if is_list(cell) else cell for cell in frame[column]]})
+    frame = table.with_class_names()
     if "answer" in frame and (is_refused := frame["answer"].map(str).isin(["reject", "ignore"])).any():
         logger.warning(f"{table.name}: leaving out {count(is_refused.sum(), 'row')} marked reject or ignore.")
         frame = frame[~is_refused]
@@ -93,6 +92,8 @@ def check_spans(examples: Examples, problems: RowProblems, teaches: bool) -> dic
                 as_characters(covering(own, words), words) != own for own in row["spans"]
             )
             counts["overlapping_spans"] += len(row["spans"]) - len(as_runs(row["spans"], words))
+    if counts["spans_that_cut_a_word"] > max(counts["spans"] / 2, _FEWEST_CUTS_TO_SUSPECT):
+        raise DataError(f"{examples.name}: most spans cut a word. {_COUNT_SO}.")
     if teaches and not counts["spans"] and not problems.row_numbers:
         raise DataError(f"{examples.name} has no labelled span, so there is nothing to learn.")
     if unknown and not teaches:
@@ -106,22 +107,19 @@ def _items(cell: Any) -> list[Any] | None:
     return list(cell) if is_list(cell) else cell.split() if isinstance(cell, str) else None
 
 
-def _named(tags: Sequence[Any], names: Sequence[str]) -> list[Any]:
-    by_number: dict[Any, str] = dict(enumerate(names))
-    return [by_number.get(whole_number(tag), tag) for tag in tags]
-
-
 def _spans_of(row: Row, labels: Sequence[str], has_prefixes: bool) -> list[Labelled]:
     if "words" not in row:
         entries = [] if is_blank(row["spans"]) else unflattened(row["spans"])
         if not is_list(entries):
             raise _BadRow("the spans are not a list", 'Write them as [{"start": 0, "end": 4, "label": "PER"}]')
         return [_span(entry, row["text"]) for entry in entries]
-    tags = _named(_items(row["tags"]) or [], labels if OUTSIDE in labels else [])
+    tags = named(_items(row["tags"]) or [], labels if OUTSIDE in labels else [])
     if len(tags) != len(row["words"]):
         raise _BadRow("the words and the tags differ in number", "Give one tag a word")
-    if any(whole_number(tag) is not None for tag in tags):
-        raise _BadRow("a tag is a number with no name", "Name the numbers in order, as in --labels O B-PER I-PER")
+    if numbers := [tag for tag in tags if whole_number(tag) is not None]:
+        raise _BadRow(
+            f"the tag {max(numbers, key=float)} has no name", "Name all numbers from 0, as in --labels O B-PER I-PER"
+        )
     for tag in tags:
         if not isinstance(tag, str) or _SLIP.fullmatch(tag.strip()) or (has_prefixes and not is_tag(tag.strip())):
             raise _BadRow(f"{tag!r} is not a tag", "Write O, or a label with its prefix, such as B-PER")
@@ -146,7 +144,7 @@ def _span(entry: Any, text: str) -> Labelled:
         units = text.encode("utf-16-le")
         start, end = (len(units[: 2 * max(at, 0)].decode("utf-16-le", "ignore")) for at in (start, end))
         if text[start:end].strip() != quote.strip():
-            raise _BadRow("a span's text is not at its offsets", "Count from 0, and end after the last character")
+            raise _BadRow("a span's text is not at its offsets", _COUNT_SO)
     if not 0 <= start < end <= len(text) or not text[start:end].strip():
-        raise _BadRow("a span is empty, or lies outside its text", "Count from 0, and end after the last character")
+        raise _BadRow("a span is empty, or lies outside its text", _COUNT_SO)
     return Labelled(*Span(start, end).trimmed(text), label.strip())

@@ -1,5 +1,6 @@
 """The `span-tagging` pipeline."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, ClassVar, NamedTuple
@@ -100,6 +101,8 @@ class SpanTaggingPipeline(SpansPipeline):
         temperature: float | None = None,
     ) -> list[Any]:
         check_positive(temperature=temperature)
+        if not math.isfinite(outside_offset or 0):
+            raise ValueError(f"outside_offset must be a number such as -1, not {outside_offset}.")
         by_row = self.find(outputs, self.settings.outside_offset if outside_offset is None else outside_offset)
         weakest = np.array([each.probabilities for own in by_row for each in own]).reshape(-1, len(self.settings.tags))
         scores = iter(at_temperature(weakest, temperature or self.settings.temperature).tolist())

@@ -106,3 +106,10 @@ def test_bad_xml(tmp_path, content, message):
 )
 def test_which_label_means_not_mentioned(given, absent):
     assert not_mentioned_among(given) == absent
+
+
+def test_blanks_that_may_mean_not_mentioned_are_refused():
+    rows = [{"text": "so so", "food": label, "staff": label} for label in ["good", "bad", "", "", ""] * 4]
+    with pytest.raises(DataError, match=r"most cells are empty.*--labels bad good none"):
+        load_rows(ASPECT_TASK, rows)
+    assert load_rows(ASPECT_TASK, rows, labels=["bad", "good", "none"]).counts["empty_cells"] == 24

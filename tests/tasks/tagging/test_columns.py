@@ -39,7 +39,7 @@ def test_numbers_need_their_names(tmp_path):
     dataset.to_csv(tmp_path / "a.csv")
     assert spans(tmp_path / "a.csv", labels=NAMES) == SPANS
     assert spans(dataset) == spans(tmp_path / "a.parquet") == spans(rows, labels=NAMES) == SPANS
-    with pytest.raises(DataError, match=r"row 0: a tag is a number with no name.*--labels O B-PER"):
+    with pytest.raises(DataError, match=r"row 0: the tag 3 has no name.*--labels O B-PER"):
         spans(rows)
 
 
@@ -96,3 +96,8 @@ def test_bad_rows_are_named(row, cause):
 def test_a_table_with_a_word_a_row_is_refused():
     with pytest.raises(DataError, match="one word a row"):
         spans([{"words": "Ana", "tags": "B-PER"}] * 20)
+
+
+def test_ends_that_count_the_last_character_are_refused():
+    with pytest.raises(DataError, match="most spans cut a word"):
+        spans([{"text": TEXT, "spans": [[start, end - 1, label] for start, end, label in SPANS]}])
