@@ -41,7 +41,9 @@ def two_stages(encoders, tmp_path_factory):
 def aspects(encoder, tmp_path_factory):
     """A decoder that has learned `reviews`, with offsets."""
     args = arguments(tmp_path_factory.mktemp("aspects"), num_train_epochs=15)
-    return hf_spans.train(ASPECT_TASK, reviews(400), args, encoder=encoder, eval_data=reviews(60, 1), decoder_size=16)
+    return hf_spans.train(
+        ASPECT_TASK, reviews(400), args, encoder=encoder, eval_data=reviews(60, 1), held_out=0.1, decoder_size=16
+    )
 
 
 @pytest.fixture(scope="session")

@@ -98,9 +98,9 @@ class Task(ABC):
     def describe_data(self, config: Any, examples: Examples) -> None:
         """Put into a model's config what its training rows decide and the user has left unset."""
 
-    @abstractmethod
     def needs_tuning_rows(self, examples: Examples) -> bool:
         """Whether to hold training rows out for settings that change answers, which scored rows must not choose."""
+        return False
 
     @abstractmethod
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:

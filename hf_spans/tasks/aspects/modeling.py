@@ -1,5 +1,6 @@
 """A label for each aspect, from any encoder."""
 
+import math
 from dataclasses import dataclass
 from inspect import get_annotations
 from typing import Any
@@ -13,7 +14,7 @@ from hf_spans.core.batching import batches_by_length
 from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
 from hf_spans.core.losses import label_loss
-from hf_spans.core.modeling import EncoderHeadModel
+from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.tasks.aspects.configuration import AspectEnsembleConfig, AspectSentimentConfig, VerdictSettings
 from hf_spans.tasks.aspects.heads import HEADS, AspectDecoder
 from hf_spans.tasks.aspects.processing import AspectSentimentProcessor
@@ -57,7 +58,9 @@ class AspectSentimentModel(EncoderHeadModel):
     def _init_weights(self, module: nn.Module) -> None:
         # At the small spread that transformers draws from, every aspect would start with the same query.
         if isinstance(module, AspectDecoder):
-            initialization.zeros_(module.log_scale)
+            # A pretrained encoder's vectors are long. Unscaled, attention soon settles on one token and stops learning.
+            encoder = self.config.encoder_config
+            initialization.constant_(module.log_scale, math.log(2 / encoder.hidden_size**0.5) * is_pretrained(encoder))
         elif isinstance(module, nn.Linear | nn.Embedding | nn.LSTMCell):
             module.reset_parameters()
 

@@ -17,8 +17,6 @@ from hf_spans.tasks.aspects import columns, scoring
 from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel, AutoModelForAspectSentiment
 from hf_spans.tasks.aspects.pipeline import AspectSentimentPipeline
 
-_FEWEST_ROWS_FOR_OFFSETS = 300
-
 
 class AspectSentiment(Task):
     name = "aspect-sentiment"
@@ -96,9 +94,6 @@ class AspectSentiment(Task):
             raise DataError(f"--not_mentioned {config.not_mentioned} is not one of {', '.join(config.labels)}.")
         given = [[row["aspects"][name] for row in examples.rows] for name in config.targets]
         config.weigh_classes(lambda: [[own.count(label) for label in config.labels] for own in given])
-
-    def needs_tuning_rows(self, examples: Examples) -> bool:
-        return len(examples.rows) >= _FEWEST_ROWS_FOR_OFFSETS
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)

@@ -101,9 +101,6 @@ class SpanTagging(Task):
         config.columns = config.columns or dict(examples.columns)
         config.weigh_classes(tag_counts)
 
-    def needs_tuning_rows(self, examples: Examples) -> bool:
-        return False
-
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return scoring.fit_settings(pipeline, outputs, may_change_answers)
 
