@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-TASK_NAMES = ("span-extraction", "aspect-sentiment", "span-tagging")
+TASK_NAMES = ("span-extraction", "aspect-sentiment", "span-tagging", "document-classification")
 MODEL_TYPE_PREFIX = "hf_spans_"
 
 

@@ -5,7 +5,19 @@ os.environ["OMP_NUM_THREADS"] = "1"  # Threads only slow models this small.
 
 import pytest
 from hypothesis import settings
-from tiny import ASPECT_TASK, KINDS, ROWS, TAGGING_TASK, TASK, arguments, make_encoder, reviews, sentences
+from tiny import (
+    ASPECT_TASK,
+    CLASSIFYING_TASK,
+    KINDS,
+    ROWS,
+    TAGGING_TASK,
+    TASK,
+    arguments,
+    documents,
+    make_encoder,
+    reviews,
+    sentences,
+)
 
 import hf_spans
 
@@ -51,3 +63,10 @@ def tagger(encoders, tmp_path_factory):
     """A CRF that has learned `sentences`, on a tokenizer for which spaces matter."""
     args = arguments(tmp_path_factory.mktemp("tagger"), num_train_epochs=12)
     return hf_spans.train(TAGGING_TASK, sentences(200), args, encoder=encoders["bpe"], head="crf")
+
+
+@pytest.fixture(scope="session")
+def classifier(encoder, tmp_path_factory):
+    """A model that has learned `documents`."""
+    args = arguments(tmp_path_factory.mktemp("classifier"), num_train_epochs=10)
+    return hf_spans.train(CLASSIFYING_TASK, documents(320), args, encoder=encoder, pooling="max", long_text="max")

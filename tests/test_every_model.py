@@ -9,7 +9,18 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from tiny import ASPECT_TASK, ROWS, TAGGING_TASK, TASK, arguments, reviews, run_python, sentences
+from tiny import (
+    ASPECT_TASK,
+    CLASSIFYING_TASK,
+    ROWS,
+    TAGGING_TASK,
+    TASK,
+    arguments,
+    documents,
+    reviews,
+    run_python,
+    sentences,
+)
 from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 
 import hf_spans
@@ -32,6 +43,7 @@ TRAINING_ROWS = with_flat_boundaries(EXAMPLES.rows)
 REVIEWS = hf_spans.load_rows(ASPECT_TASK, reviews(12), labels=["-2", "-1", "1"])
 REVIEW_ROWS = REVIEWS.rows
 SENTENCES = hf_spans.load_rows(TAGGING_TASK, sentences(12))
+DOCUMENTS = hf_spans.load_rows(CLASSIFYING_TASK, documents(12))
 
 
 @dataclass
@@ -42,7 +54,9 @@ class Case:
 
     @property
     def rows(self):
-        return {ASPECT_TASK: REVIEW_ROWS, TAGGING_TASK: SENTENCES.rows, TASK: TRAINING_ROWS}[task_of(self.model).name]
+        return {ASPECT_TASK: REVIEW_ROWS, TAGGING_TASK: SENTENCES.rows, CLASSIFYING_TASK: DOCUMENTS.rows}.get(
+            task_of(self.model).name, TRAINING_ROWS
+        )
 
 
 def trained(model, tokenizer, folder, rows=TRAINING_ROWS):
@@ -95,12 +109,22 @@ def cases(encoders, tmp_path_factory):
         for name, head in [(str(spelled), "crf"), (encoders["sentencepiece"], "softmax")]
     ]
     panel = hf_spans.TaggerEnsembleModel.from_members(*zip(*(case.parts[0] for case in taggers), strict=True))
+    sorters = [
+        trained(
+            *get_task(CLASSIFYING_TASK).build(name, DOCUMENTS, head=head, long_text="mean"),
+            tmp_path_factory.mktemp("sorter"),
+            DOCUMENTS.rows,
+        )
+        for name, head in [(encoders["wordpiece"], "hierarchical"), (encoders["bpe"], "softmax")]
+    ]
+    vote = hf_spans.ClassifierEnsembleModel.from_members(*zip(*(case.parts[0] for case in sorters), strict=True))
     ensembles = (
+        Case(vote, sorters[0].tokenizer, sorters[0].parts + sorters[1].parts),
         Case(panel, taggers[0].tokenizer, taggers[0].parts + taggers[1].parts),
         Case(both, members[0].tokenizer, parts),
         Case(jury, judges[0].tokenizer, judges[0].parts + judges[1].parts),
     )
-    return {type(case.model): case for case in (members[0], characters, judges[0], taggers[0], *ensembles)}
+    return {type(case.model): case for case in (members[0], characters, judges[0], taggers[0], sorters[0], *ensembles)}
 
 
 def outputs(model, tokenizer, rows):
@@ -108,6 +132,10 @@ def outputs(model, tokenizer, rows):
     if model.config.targets:
         verdicts = hf_spans.AspectSentimentPipeline(model, tokenizer, device="cpu")([row["text"] for row in rows])
         return [list(each.values()) for each in verdicts]
+    if "classifier" in model.config.model_type:
+        return hf_spans.DocumentClassificationPipeline(model, tokenizer, device="cpu")(
+            [row["text"] for row in rows], top_k=2
+        )
     if "tagger" in model.config.model_type:
         return hf_spans.SpanTaggingPipeline(model, tokenizer, device="cpu")([row["text"] for row in rows])
     if model.config.model_type == "hf_spans_two_stage":
@@ -131,6 +159,8 @@ def test_overfits_a_few_rows(cases, model_class):
         assert [[each["label"] for each in own] for own in found] == [
             list(row["aspects"].values()) for row in case.rows
         ]
+    elif case.rows is DOCUMENTS.rows:
+        assert [[own[0]["label"]] for own in found] == [row["label"] for row in case.rows]
     elif case.rows is SENTENCES.rows:
         spans = [[(each["start"], each["end"], each["label"]) for each in own] for own in found]
         assert spans == [row["spans"] for row in case.rows]

@@ -93,6 +93,23 @@ def as_conll(rows):
     return "".join("".join(map("{}\t{}\n".format, row["tokens"], row["ner_tags"])) + "\n" for row in rows)
 
 
+CLASSIFYING_TASK = "document-classification"
+_TOPICS = {"food": ["soup", "bread"], "travel": ["bus", "room"], "weather": ["rain", "snow"]}
+
+
+def documents(number, seed=0, most_labels=1, shares=(1, 1, 1)):
+    """Two sentences, of which one has the word behind each label."""
+    draw = random.Random(seed)
+    made = []
+    for _ in range(number):
+        labels = sorted(set(draw.choices(list(_TOPICS), shares, k=most_labels)))
+        parts = [draw.choices(["the", "was", "and", "I", "like", "very", "so"], k=3) for _ in range(2)]
+        for label in labels:
+            draw.choice(parts).insert(draw.randint(0, 3), draw.choice(_TOPICS[label]))
+        made.append({"text": ". ".join(map(" ".join, parts)), "label": labels if most_labels > 1 else labels[0]})
+    return made
+
+
 def make_tokenizer(kind):
     texts = [f"{row['sentiment']} {row['text']}" for row in ROWS]
     trainer = None

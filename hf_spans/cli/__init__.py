@@ -11,6 +11,7 @@ _COMMANDS = {
     "train": "train a model on a labelled file",
     "predict": "add a model's results to a file's rows, or answer at a prompt",
     "evaluate": "score a model on a labelled file",
+    "pretrain": "train an encoder further on unlabelled text",
 }
 
 

@@ -12,13 +12,16 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("data", metavar="FILE")
     parser.add_argument("--errors", action="store_true", help="list the wrong rows, gold beside predicted")
     parser.add_argument("--labels", nargs="+", help="the names of tags that are numbers, in order")
+    parser.add_argument(
+        "--plots", metavar="FOLDER", help="for a classifier's confusion, ROC and precision-recall plots"
+    )
     flags = parser.parse_args(argv)
 
     from hf_spans import evaluate
     from hf_spans.reports.tables import print_errors
 
     report = evaluate(
-        pipeline_from_flags(flags), flags.data, flags.errors, labels=flags.labels, **reading_options(flags)
+        pipeline_from_flags(flags), flags.data, flags.errors, flags.plots, labels=flags.labels, **reading_options(flags)
     )
     errors = report.pop("errors") if flags.errors and sys.stdout.isatty() else None
     print(json.dumps(report, indent=2, ensure_ascii=False))

@@ -7,9 +7,22 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from hf_spans.core.registry import get_task
+from hf_spans.core.registry import TASK_PACKAGES, get_task
 
-_ROLES = ("text", "query", "answer", "start", "end", "second_text", "second_answer", "words", "tags", "spans", "id")
+_ROLES = (
+    "text",
+    "query",
+    "answer",
+    "start",
+    "end",
+    "second_text",
+    "second_answer",
+    "words",
+    "tags",
+    "spans",
+    "label",
+    "id",
+)
 
 
 def run_command(command: Callable[[], None]) -> None:
@@ -49,29 +62,42 @@ def reading_options(flags: argparse.Namespace) -> dict[str, Any]:
     return {"columns": columns, "encoding": flags.encoding, "skip_bad_rows": flags.skip_bad_rows}
 
 
-def training_parser(description: str | None, usage: str, task: str | None = None) -> Any:
-    """Our flags and those of TrainingArguments. `parse_args_into_dataclasses()` gives the arguments, then the rest.
-
-    With `task`, it also has the flags for that task's labels and model.
-    """
+def arguments_parser(description: str | None, usage: str, *parents: argparse.ArgumentParser) -> Any:
+    """The flags of TrainingArguments, and those that every run has."""
     from transformers import HfArgumentParser
 
     from hf_spans.training.arguments import SpanTrainingArguments
 
     hide_loading_bars()
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--overwrite_output_dir", action="store_true", help="replace another run in --output_dir")
+    shared.add_argument("--encoder_settings", nargs="+", type=_setting, metavar="NAME=VALUE", help="such as layers=2")
+    return HfArgumentParser(
+        SpanTrainingArguments,
+        description=description,
+        usage=usage,
+        parents=[*parents, shared],
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def training_parser(description: str | None, usage: str, task: str | None = None) -> Any:
+    """Our flags and those of TrainingArguments. `parse_args_into_dataclasses()` gives the arguments, then the rest.
+
+    With `task`, it also has the flags for that task's labels and model.
+    """
     ours = argparse.ArgumentParser(add_help=False)
     ours.add_argument("--data", metavar="FILE", help="labelled rows to train on")
     ours.add_argument("--eval_data", metavar="FILE", help="labelled rows to score the finished model on")
     ours.add_argument("--test_data", metavar="FILE", help="rows to answer once training has finished")
-    ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id, a folder or bilstm; several take turns")
+    ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id, a folder, or one of ours")
     ours.add_argument(
         "--folds", type=int, metavar="K", help="1 trains one model; more cross-validate, and answer as one"
     )
     ours.add_argument("--held_out", type=float, metavar="SHARE", help="of --data, kept from one model; by default 0.1")
-    ours.add_argument("--overwrite_output_dir", action="store_true", help="replace another run in --output_dir")
+    ours.add_argument("--bags", type=int, metavar="K", help="train K models on draws of the rows, to answer as one")
     ours.add_argument("--combine", choices=["mean", "vote"], help="how the folds' models answer as one")
-    ours.add_argument("--word_vectors", metavar="FILE", help="GloVe or word2vec text, for the bilstm encoder")
-    ours.add_argument("--encoder_settings", nargs="+", type=_setting, metavar="NAME=VALUE", help="such as layers=2")
+    ours.add_argument("--word_vectors", metavar="FILE", help="GloVe or word2vec text, for one of our encoders")
     if task is not None:
         ours.add_argument("--labels", nargs="+", help="the allowed labels; by default, those in --data")
         ours.set_defaults(targets=None)
@@ -81,20 +107,17 @@ def training_parser(description: str | None, usage: str, task: str | None = None
             )
         for name, keywords in _model_flags(task).items():
             ours.add_argument(f"--{name}", **keywords)
-    return HfArgumentParser(
-        SpanTrainingArguments,
-        description=description,
-        usage=usage,
-        parents=[ours, _reading_flags()],
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    return arguments_parser(description, usage, ours, _reading_flags())
+
+
+def encoder_settings(flags: argparse.Namespace) -> dict[str, Any]:
+    return dict(flags.encoder_settings or []) | given(flags, "word_vectors")
 
 
 def training_options(flags: argparse.Namespace, task: str) -> dict[str, Any]:
     """The flags of `training_parser` that the user set, as keywords for `train`."""
-    encoder_settings = dict(flags.encoder_settings or []) | given(flags, "word_vectors")
-    names = ("encoder", "folds", "held_out", "combine", "overwrite_output_dir", *_model_flags(task))
-    return given(flags, *names) | {"encoder_settings": encoder_settings}
+    names = ("encoder", "folds", "held_out", "bags", "combine", "overwrite_output_dir", *_model_flags(task))
+    return given(flags, *names) | {"encoder_settings": encoder_settings(flags)}
 
 
 def _model_flags(task: str) -> dict[str, dict[str, Any]]:
@@ -102,6 +125,7 @@ def _model_flags(task: str) -> dict[str, dict[str, Any]]:
         "lowercase": {"action": "store_true", "default": None, "help": "show the encoder lower-cased text"},
         "max_length": {"type": int, "help": "tokens in a window"},
         "stride": {"type": int, "help": "tokens that neighbouring windows share"},
+        "head_layers": {"type": int, "nargs": "+", "metavar": "N", "help": "the layers whose mean feeds the head"},
         "class_weighting": {"type": float, "metavar": "POWER", "help": "weigh rare labels more; 1 evens them out"},
         "focal_gamma": {"type": float, "help": "train with focal loss, such as 2"},
     }
@@ -116,6 +140,7 @@ def model_parser(command: str, description: str | None) -> argparse.ArgumentPars
     """The flags of a command that runs a saved model."""
     parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=[_reading_flags()])
     parser.add_argument("model", metavar="MODEL", help="a folder or a Hub id")
+    parser.add_argument("--task", choices=TASK_PACKAGES, help="span-extraction makes a Hub classifier point at words")
     parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], help="by default, the model's own")
     parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
@@ -138,8 +163,8 @@ def pipeline_from_flags(flags: argparse.Namespace) -> Any:
     from hf_spans.workflows.loading import load_pipeline
 
     hide_loading_bars()
-    names = ("device", "dtype", "batch_size", "max_length", "stride")
-    decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer", "outside_offset")
+    names = ("task", "device", "dtype", "batch_size", "max_length", "stride")
+    decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer", "outside_offset", "top_k")
     return load_pipeline(flags.model, **given(flags, *names, *decoding))
 
 

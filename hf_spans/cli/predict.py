@@ -12,10 +12,14 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("data", nargs="?", metavar="FILE")
     parser.add_argument("--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file, or a tagger's .conll")
     parser.add_argument("--align_to_words", type=true_or_false, metavar="true|false", help="false gives the exact cut")
+    parser.add_argument("--top_k", type=int, help="give a list of so many labels or answers")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
     flags = parser.parse_intermixed_args(argv)
     if bool(flags.data) != bool(flags.output):
         parser.error("give both FILE and --output, or neither for a prompt")
+
+    if flags.top_k and not flags.data:
+        parser.error("--top_k needs FILE")
 
     from hf_spans import predict
     from hf_spans.cli.prompt import answer_lines

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 Features = dict[str, Any]
+DRAW_WEIGHT = "draw_weight"  # A training window that has it is drawn in proportion to it.
 
 
 def token_budget(device: torch.device) -> int:

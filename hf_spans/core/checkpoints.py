@@ -1,6 +1,15 @@
-"""Telling what a model of transformers' own was trained for."""
+"""Models of transformers' own classes: what one was trained for, and loading it beside ours."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import transformers
+from transformers import AutoConfig
+
+from hf_spans.core.configuration import SpansConfig
+from hf_spans.core.internals import BaseAutoModel
+from hf_spans.core.modeling import hub_options, load_whole
+from hf_spans.core.registry import untrained_message
 
 
 def is_made_for(model_or_config: Any, ending: str, mapping: Any) -> bool:
@@ -11,3 +20,26 @@ def is_made_for(model_or_config: Any, ending: str, mapping: Any) -> bool:
     is_config = config is model_or_config
     names = (config.architectures or []) if is_config else [each.__name__ for each in type(model_or_config).__mro__]
     return any(ending in name for name in names)
+
+
+def is_classifier(model_or_config: Any) -> bool:
+    mapping = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
+    return is_made_for(model_or_config, "ForSequenceClassification", mapping)
+
+
+class AutoModelOrCheckpoint(BaseAutoModel):
+    """The base of a task's Auto class, where the task also runs some of the Hub's checkpoints."""
+
+    task_name: ClassVar[str]
+    # A test for each kind, and its Auto class. The first also takes early checkpoints, which do not say what they are.
+    checkpoints: ClassVar[tuple[tuple[Callable[[Any], bool], Any], ...]]
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+        config = kwargs.get("config") or AutoConfig.from_pretrained(name, **hub_options(kwargs))
+        if isinstance(config, SpansConfig):
+            return super().from_pretrained(name, *args, **kwargs)
+        for is_of_kind, auto_class in cls.checkpoints:
+            if is_of_kind(config) or not config.architectures:
+                return load_whole(auto_class, name, *args, **kwargs)
+        raise ValueError(untrained_message(name, cls.task_name))

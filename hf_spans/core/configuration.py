@@ -45,6 +45,12 @@ class SpansConfig(PreTrainedConfig):
             )
         super().__post_init__(**kwargs)
 
+    def name_outputs(self, names: list[str]) -> None:
+        """Fill in `id2label` and `label2id`, unless they were given."""
+        if names and not self.id2label:
+            self.id2label: Any = dict(enumerate(names))
+            self.label2id = {name: number for number, name in enumerate(names)}
+
 
 class EncoderHeadConfig(SpansConfig):
     """
@@ -57,6 +63,7 @@ class EncoderHeadConfig(SpansConfig):
         token_types: Whether the encoder takes `token_type_ids`.
         text_first: Whether the encoder reads the text before the query.
         quoted_texts: Whether a text that comes wrapped in double quotes is read without them.
+        head_layers: The encoder's layers whose mean feeds the head, from 1 or back from -1. By default, the last.
         focal_gamma: Above 0, the loss is focal loss.
         class_weighting: Each label's loss is weighted by its rarity, to this power. 1 evens them out.
         class_weights: The weights that this gave.
@@ -71,6 +78,7 @@ class EncoderHeadConfig(SpansConfig):
     token_types: bool = False
     text_first: bool = False
     quoted_texts: bool = False
+    head_layers: list[int] | None = None
     focal_gamma: float = 0.0
     class_weighting: float = 0.0
     class_weights: list[Any] | None = None

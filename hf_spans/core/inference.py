@@ -1,7 +1,7 @@
 """Running a model over the windows of many rows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -10,20 +10,30 @@ from torch import Tensor
 from hf_spans.core.batching import Features, batches_by_length, token_budget
 from hf_spans.core.processing import EncodedRow, PlacedText
 
+T = TypeVar("T")
 Collate = Callable[[list[Features]], dict[str, Tensor]]
 
 
 @torch.inference_mode()
-def window_outputs(
-    forward: Callable[..., Tensor], inputs: Sequence[Features], collate: Collate, device: Any, batch_size: int | None
-) -> list[np.ndarray]:
+def batch_outputs(
+    forward: Callable[..., Iterable[T]],
+    inputs: Sequence[Features],
+    collate: Collate,
+    device: Any,
+    batch_size: int | None,
+) -> list[T]:
     """`forward`'s output for each input, in order, from batches of like length."""
     budget = token_budget(device)
-    outputs: dict[int, np.ndarray] = {}
+    outputs: dict[int, T] = {}
     for indices in batches_by_length([len(features["input_ids"]) for features in inputs], budget, batch_size):
         batch = {name: tensor.to(device) for name, tensor in collate([inputs[i] for i in indices]).items()}
-        outputs.update(zip(indices, forward(**batch).float().cpu().numpy(), strict=True))
+        outputs.update(zip(indices, forward(**batch), strict=True))
     return [outputs[i] for i in range(len(inputs))]
+
+
+def window_outputs(forward: Callable[..., Tensor], *batching: Any) -> list[np.ndarray]:
+    """As `batch_outputs`, for a `forward` that gives one tensor."""
+    return batch_outputs(lambda **batch: forward(**batch).float().cpu().numpy(), *batching)
 
 
 def token_outputs(

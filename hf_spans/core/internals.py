@@ -39,9 +39,13 @@ def save_without_code(pipeline_class: Any) -> None:
 
 
 class TrainerWithSampler(Trainer):
-    """A Trainer that draws its training rows from `self.sampler`."""
+    """A Trainer that draws its training rows from `self.sampler`, and takes sparse gradients."""
 
     sampler: Any
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         return self.sampler
+
+    def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
+        """Without clipping the norm is only logged, and sparse gradients have none."""
+        return None if grad_norm is None else super()._get_grad_norm(model, grad_norm)

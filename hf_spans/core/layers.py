@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+_ATTENTION_SIZE = 128
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU}
 
 
@@ -30,13 +31,16 @@ class BiLstm(nn.Module):
     the CPU's fused kernel.
     """
 
-    def __init__(self, in_size: int, size: int, cell: str = "lstm") -> None:
+    def __init__(self, in_size: int, size: int, cell: str = "lstm", both_ways: bool = True) -> None:
         super().__init__()
         if cell not in _CELLS:
             raise ValueError(f"There is no cell {cell!r}. Choose from {', '.join(_CELLS)}.")
-        self.ahead, self.back = (_CELLS[cell](in_size, size, batch_first=True) for _ in range(2))
+        self.ahead = _CELLS[cell](in_size, size, batch_first=True)
+        self.back = _CELLS[cell](in_size, size, batch_first=True) if both_ways else None
 
     def forward(self, hidden: Tensor, attention_mask: Tensor) -> Tensor:
+        if self.back is None:
+            return self.ahead(hidden)[0]
         positions = torch.arange(hidden.shape[1], device=hidden.device)
         mirrored = (attention_mask.sum(1, keepdim=True) - 1 - positions) % len(positions)
 
@@ -44,3 +48,28 @@ class BiLstm(nn.Module):
             return states.take_along_dim(mirrored[..., None], dim=1)
 
         return torch.cat([self.ahead(hidden)[0], reverse(self.back(reverse(hidden))[0])], dim=-1)
+
+
+class AttentionPooling(nn.Module):
+    """A weighted mean, whose weights come from a small network (Yang et al. 2016)."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.score = nn.Sequential(
+            nn.Linear(size, _ATTENTION_SIZE), nn.Tanh(), nn.Linear(_ATTENTION_SIZE, 1, bias=False)
+        )
+
+    def attend(self, hidden: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, size), and the (batch, positions) weights."""
+        weights = self.score(hidden)[..., 0].float().masked_fill(~is_real, -1e4).softmax(-1)
+        return (weights[:, None].to(hidden.dtype) @ hidden)[:, 0], weights
+
+
+def masked_max(hidden: Tensor, is_real: Tensor) -> Tensor:
+    return hidden.masked_fill(~is_real[..., None], -torch.inf).max(1).values
+
+
+def unpacked(items: Tensor, lengths: Tensor, padding: int = 0) -> tuple[Tensor, Tensor]:
+    """Items that stand end to end, as padded rows of these lengths; and which places are real."""
+    is_real = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+    return items.new_full((*is_real.shape, *items.shape[1:]), padding).index_put((is_real,), items), is_real

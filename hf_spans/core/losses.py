@@ -11,7 +11,10 @@ IGNORED = -100  # A target that teaches nothing.
 
 def cross_entropy(logits: Tensor, targets: Tensor, focal_gamma: float = 0.0) -> Tensor:
     """Over the last axis, for soft targets. `focal_gamma` turns down what is already learned (Lin et al. 2017)."""
-    log_probabilities = logits.float().log_softmax(-1)
+    return focal(logits.float().log_softmax(-1), targets, focal_gamma)
+
+
+def focal(log_probabilities: Tensor, targets: Tensor, focal_gamma: float) -> Tensor:
     if focal_gamma:
         targets = targets * (1 - log_probabilities.exp()).clamp(min=1e-6) ** focal_gamma
     return -(targets * log_probabilities).sum(-1)

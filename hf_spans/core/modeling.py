@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTo
 from hf_spans.core.batching import token_budget
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.internals import keep_weights
+from hf_spans.core.layers import unpacked
 
 logger = logging.getLogger(__name__)
 
@@ -66,9 +67,15 @@ class EncoderHeadModel(SpansPreTrainedModel):
 
     base_model_prefix = "encoder"
     supports_gradient_checkpointing = True
+    needs_token_vectors: ClassVar[bool] = True
     window_memory: Any = None  # Set while the encoder is frozen.
 
     def __init__(self, config: EncoderHeadConfig, encoder: PreTrainedModel | None = None) -> None:
+        kind, layers = config.encoder_config.model_type, getattr(config.encoder_config, "num_hidden_layers", 0)
+        if self.needs_token_vectors and not has_token_vectors(config.encoder_config):
+            raise ValueError(f"{kind} gives one vector a text, and this task needs one a token. Name another encoder.")
+        if not all(0 < abs(layer) <= layers for layer in config.head_layers or ()):
+            raise ValueError(f"head_layers counts from 1, or back from -1, and {kind} has {layers} to choose from.")
         super().__init__(config)
         if encoder is not None:
             keep_weights(encoder)
@@ -121,7 +128,13 @@ class EncoderHeadModel(SpansPreTrainedModel):
 
     def _read(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None) -> Tensor:
         extra = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **extra).last_hidden_state
+        if layers := self.config.head_layers:
+            states = self.encoder(
+                input_ids=input_ids, attention_mask=attention_mask, output_hidden_states=True, **extra
+            ).hidden_states
+            hidden = torch.stack([states[layer] for layer in layers]).mean(0)
+        else:
+            hidden = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **extra).last_hidden_state
         return hidden.masked_fill(attention_mask[..., None] == 0, 0)
 
     def encode_windows(
@@ -130,23 +143,28 @@ class EncoderHeadModel(SpansPreTrainedModel):
         """As `encode`, for rows that hold windows end to end, each of which the encoder reads on its own."""
         if window_lengths is None or window_lengths.shape[1] == 1:
             return self.encode(input_ids, attention_mask, token_type_ids)
-        is_real, lengths = attention_mask.bool(), window_lengths[window_lengths > 0]
-        in_window = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
+        windows = in_windows(input_ids, attention_mask, token_type_ids, window_lengths, self.encoder.config)
+        hidden = torch.cat([self.encode(ids, mask, types)[mask.bool()] for ids, mask, types in windows])
+        return hidden.new_zeros(*input_ids.shape, hidden.shape[-1]).index_put((attention_mask.bool(),), hidden)
 
-        def stacked(rows: Tensor, padding: int) -> Tensor:
-            return rows.new_full(in_window.shape, padding).masked_scatter(in_window, rows[is_real])
 
-        ids = stacked(input_ids, getattr(self.encoder.config, "pad_token_id", 0) or 0)
-        types = None if token_type_ids is None else stacked(token_type_ids, 0)
-        step = len(ids) if torch.is_grad_enabled() else max(1, token_budget(ids.device) // ids.shape[1])
-        parts = (slice(first, first + step) for first in range(0, len(ids), step))
-        hidden = torch.cat(
-            [
-                self.encode(ids[at], in_window[at].long(), None if types is None else types[at])[in_window[at]]
-                for at in parts
-            ]
-        )
-        return hidden.new_zeros(*is_real.shape, hidden.shape[-1]).index_put((is_real,), hidden)
+def in_windows(
+    input_ids: Tensor, attention_mask: Tensor, types: Tensor | None, window_lengths: Tensor | None, encoder_config: Any
+) -> Iterator[tuple[Tensor, Tensor, Tensor | None]]:
+    """Rows that hold windows end to end, as batches of single windows. In prediction they keep to the budget."""
+    if window_lengths is None or window_lengths.shape[1] == 1:
+        yield input_ids, attention_mask, types
+        return
+    is_real, lengths = attention_mask.bool(), window_lengths[window_lengths > 0]
+    ids, in_window = unpacked(input_ids[is_real], lengths, getattr(encoder_config, "pad_token_id", 0) or 0)
+    types = None if types is None else unpacked(types[is_real], lengths)[0]
+    step = len(ids) if torch.is_grad_enabled() else max(1, token_budget(ids.device) // ids.shape[1])
+    for at in (slice(first, first + step) for first in range(0, len(ids), step)):
+        yield ids[at], in_window[at].long(), None if types is None else types[at]
+
+
+def has_token_vectors(encoder_config: Any) -> bool:
+    return getattr(encoder_config, "has_token_vectors", True)
 
 
 def is_pretrained(encoder_config: Any) -> bool:

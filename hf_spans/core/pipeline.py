@@ -95,7 +95,7 @@ class SpansPipeline(Pipeline):
     def results(self, rows: Iterable[Row], chunk_rows: int = _CHUNK_ROWS, **options: Any) -> Iterator[Any]:
         """The result for each checked row, as it is ready."""
         before, during, after = self._sanitize_parameters(**options)
-        for outputs in self._outputs(rows, chunk_rows, before, during):
+        for outputs in self._outputs(rows, chunk_rows, before, self._forward_params | during):
             yield from self.postprocess(outputs, **self._postprocess_params | after)
 
     def outputs(self, rows: Sequence[Row]) -> list[Any]:
@@ -117,7 +117,7 @@ class SpansPipeline(Pipeline):
 
     def flatten(self, row: Row, result: Result) -> Result:
         """A result as a table's cells. One in parts has a cell for each field of each, such as `q_answer`."""
-        return _flattened(result)
+        return _flattened(result if isinstance(result, dict) else {"top": result})
 
     def tagged_words(self, row: Row, result: Result) -> tuple[list[str], list[str]]:
         """A row's words, and a tag for each."""

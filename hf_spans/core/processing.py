@@ -34,6 +34,12 @@ class _Tokens(NamedTuple):
     offsets: np.ndarray
     is_text: np.ndarray
 
+    def cut(self, head: int, room: int) -> "_Tokens":
+        if len(self.ids) <= room:
+            return self
+        kept = np.r_[:head, len(self.ids) - room + head : len(self.ids)]
+        return _Tokens([self.ids[i] for i in kept], self.offsets[kept], self.is_text[kept])
+
 
 class _Part(NamedTuple):
     """A stretch of every input: fixed special tokens, the query, or a text by its number from 1."""
@@ -77,14 +83,22 @@ class WindowTokenizer:
                 f"max_length={self.max_length} leaves for the text. Lower stride or raise max_length."
             )
 
-    def __call__(self, texts: Sequence[Sequence[str]], queries: Sequence[str] | None = None) -> list[EncodedRow]:
-        """`texts` has the one or two texts of each row."""
+    def __call__(
+        self, texts: Sequence[Sequence[str]], queries: Sequence[str] | None = None, head_share: float | None = None
+    ) -> list[EncodedRow]:
+        """`texts` has the one or two texts of each row.
+
+        With `head_share`, a lone text is cut to one window: that share from its start, and the rest from its end.
+        """
         if not texts:
             return []
         self.backend.encode_special_tokens = True  # "[SEP]" in a text is text. Pickling forgets this setting.
         is_pair = len(texts[0]) == 2
         layout = self._layout(is_pair, queries is not None)
         tokens = self._tokenize(chain.from_iterable(texts))
+        if head_share is not None:
+            room = self.max_length - self.backend.num_special_tokens_to_add(False)
+            tokens = {text: own.cut(round(room * head_share), room) for text, own in tokens.items()}
         asked = [f"{query}:" if is_pair and query else query for query in queries or [""] * len(texts)]
         query_ids = {query: each.ids[: self.longest_query] for query, each in self._encode(asked).items()}
         return [

@@ -10,6 +10,7 @@ TASK_PACKAGES = {
     "span-extraction": "hf_spans.tasks.extraction",
     "aspect-sentiment": "hf_spans.tasks.aspects",
     "span-tagging": "hf_spans.tasks.tagging",
+    "document-classification": "hf_spans.tasks.classification",
 }
 
 
@@ -20,8 +21,8 @@ def get_task(name: str) -> "Task":
 
 
 def task_of(model_or_config: Any) -> "Task":
-    """The task that a model serves."""
-    for task in map(get_task, TASK_PACKAGES):
+    """The task that a model serves. Of two that run it, the later one is its own."""
+    for task in map(get_task, reversed(TASK_PACKAGES)):
         if task.runs(model_or_config):
             return task
     raise ValueError(untrained_message(model_or_config.name_or_path or type(model_or_config).__name__))

@@ -8,7 +8,7 @@ from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.modeling import SpansPreTrainedModel
 from hf_spans.core.pipeline import Result, SpansPipeline
 from hf_spans.data.columns import Role
-from hf_spans.data.problems import RowProblems
+from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
 
@@ -56,9 +56,13 @@ class Task(ABC):
         """Checked rows, with those joined that are references for one input."""
         return rows
 
+    def strata(self, examples: Examples) -> list[str]:
+        """For each row, the group of which every fold should get its share."""
+        return [row.get(self.pipeline.label_role, "") if examples.labels else "" for row in examples.rows]
+
     @abstractmethod
-    def metric(self, columns: Columns) -> str:
-        """The name of the main metric for such data."""
+    def metric(self, settings: Any, columns: Columns) -> str:
+        """The name of the main metric for such a model, on rows with these columns."""
 
     @abstractmethod
     def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float: ...
@@ -66,6 +70,10 @@ class Task(ABC):
     @abstractmethod
     def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> dict[str, Any]:
         """Further scores, by name. One whose name starts with `by_` is a table."""
+
+    def label_table(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> Any:
+        """The `LabelTable` that plots are drawn from."""
+        raise DataError(f"There are no plots for {self.name}.")
 
     @abstractmethod
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
@@ -97,6 +105,10 @@ class Task(ABC):
     @abstractmethod
     def describe_data(self, config: Any, examples: Examples) -> None:
         """Put into a model's config what its training rows decide and the user has left unset."""
+
+    def training_rows(self, config: Any, rows: list[Row], seed: int) -> list[Row]:
+        """The rows that a model learns from, given those that the split left it."""
+        return rows
 
     def needs_tuning_rows(self, examples: Examples) -> bool:
         """Whether to hold training rows out for settings that change answers, which scored rows must not choose."""

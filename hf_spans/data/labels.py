@@ -29,6 +29,11 @@ def match_label(value: str, labels: Sequence[str]) -> str | None:
     return next((label for label in labels if _plain(label) == _plain(value)), None)
 
 
+def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
+    """Under the plain form that spellings share."""
+    return {_plain(spelling): spelling for spelling, _ in reversed(Counter(values).most_common())}
+
+
 def infer_labels(values: Iterable[str]) -> list[str]:
     """The labels of a column, each in its commonest spelling; none if the column is free text.
 
@@ -47,5 +52,5 @@ def infer_labels(values: Iterable[str]) -> list[str]:
         too_rare = (times == 1 and most >= 10) or (times < 5 and most >= 100 * times)
         return too_rare or bool(get_close_matches(label, commoner, cutoff=0.85))
 
-    commonest_spelling = {_plain(spelling): spelling for spelling, _ in reversed(spellings.most_common())}
+    commonest_spelling = commonest_spellings(spellings.elements())
     return sorted(commonest_spelling[label] for label in counts if not is_slip(label))

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import logging
 import zipfile
 import zlib
 from collections import Counter
@@ -16,12 +17,16 @@ from typing import Any
 
 import pandas as pd
 
-from hf_spans.data import conll
+from hf_spans.data import conll, fasttext
 from hf_spans.data.cells import is_list, named
-from hf_spans.data.problems import DataError, list_rows
+from hf_spans.data.columns import TEXT, find_column
+from hf_spans.data.problems import DataError, list_rows, some
 from hf_spans.data.semeval import semeval_sentences
 from hf_spans.data.squad import squad_questions
 
+logger = logging.getLogger(__name__)
+
+_TEXT_FILES = ("", ".txt", ".md", ".eml")
 _DELIMITERS = ",\t;|"
 _RECORDS_TO_SNIFF = 50
 _LONGEST_CELL = 2**31 - 1
@@ -60,11 +65,13 @@ def read_table(source: Any, encoding: str | None = None) -> Table:
         table = _from_dicts("the data", dict(enumerate(rows)))
         return table if rows is not source else _with_features(table, getattr(source, "features", None))
     path = Path(source)
+    if path.is_dir():
+        return _read_class_folders(path, encoding)
     if not path.is_file():
-        raise DataError(f"{path} is a folder; name a file in it." if path.is_dir() else f"{path} does not exist.")
-    suffix = file_format(path)
+        raise DataError(f"{path} does not exist.")
+    suffix = file_format(path) or ".txt"
     if suffix not in _READERS:
-        raise DataError(f"{path}: cannot read {suffix or 'unnamed'} files. Save it as one of {', '.join(_READERS)}.")
+        raise DataError(f"{path}: cannot read {suffix} files. Save it as one of {', '.join(_READERS)}.")
     content = path.read_bytes()
     try:
         table = _READERS[suffix](str(path), gzip.decompress(content) if _is_gzip(content) else content, encoding)
@@ -157,6 +164,10 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
     header_index = _find_header(records)
     if header_index is None:
         return Table(name, pd.DataFrame())
+    if names := _names_without_header(records):
+        logger.warning(f"{name} has no header, and is read as {' and '.join(names)}.")
+        table = _from_records(name, [names, *records])
+        return replace(table, frame=table.frame.set_axis(table.frame.index - 1))
     header = ["" if is_blank(cell) else str(cell) for cell in records[header_index]]
     while not header[-1]:
         header.pop()
@@ -173,6 +184,16 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
         )
     cells = [[*record[:width], *[""] * (width - len(record))] for record in rows.values()]
     return Table(name, pd.DataFrame(cells, index=list(rows), columns=header, dtype=object), len(body) - len(rows))
+
+
+def _names_without_header(records: Sequence[Sequence[Any]]) -> list[str] | None:
+    """For two columns, where the first row's cell in one is among the few values that recur below it."""
+    pairs = [record for record in records if len(record) == 2]
+    if len(records[0]) != 2 or find_column(map(str, records[0]), TEXT, {}):
+        return None
+    values = [Counter(column) for column in zip(*pairs, strict=True)]
+    is_label = [own[first] > 1 and len(own) <= len(pairs) / 2 for first, own in zip(records[0], values, strict=True)]
+    return ["label" if each else "text" for each in is_label] if sum(is_label) == 1 else None
 
 
 def _read_xlsx(name: str, content: bytes, encoding: str | None) -> Table:
@@ -219,14 +240,44 @@ def _with_features(table: Table, features: Any) -> Table:
     return replace(table, class_names={column: kind.names for column, kind in kinds.items() if hasattr(kind, "names")})
 
 
-def _read_conll(name: str, content: bytes, encoding: str | None) -> Table:
-    return _from_dicts(name, conll.conll_sentences(name, _decode(name, content, encoding)))
-
-
 def _read_text(name: str, content: bytes, encoding: str | None) -> Table:
-    """A .txt or .tsv file is a table, unless it is laid out as CoNLL columns."""
-    is_conll = conll.looks_like_conll(_decode(name, content, encoding))
-    return (_read_conll if is_conll else _read_delimited)(name, content, encoding)
+    """What such a file holds shows only in its lines: fastText's, CoNLL columns, a table, or one text each."""
+    text, suffix = _decode(name, content, encoding), file_format(Path(name))
+    if fasttext.looks_like_fasttext(text):
+        return _from_dicts(name, fasttext.fasttext_rows(text))
+    if suffix in conll.SUFFIXES or conll.looks_like_conll(text):
+        return _from_dicts(name, conll.conll_sentences(name, text))
+    if suffix != ".tsv" and _is_prose(text):
+        lines = enumerate(io.StringIO(text, newline=None), start=1)
+        return _from_dicts(name, {number: {"text": line.rstrip("\n")} for number, line in lines if line.strip()})
+    return _read_delimited(name, content, encoding)
+
+
+def _is_prose(text: str) -> bool:
+    """No header, which would name a text, and no separator that most lines have as often."""
+    by_delimiter = [list(filter(None, _first_records(text, delimiter))) for delimiter in _DELIMITERS]
+    has_header = any(find_column(record, TEXT, {}) for records in by_delimiter for record in records[:3])
+    return not has_header and all(_whole_rows(own)[0] <= max(len(own) * 0.8, 1) for own in by_delimiter)
+
+
+def _read_class_folders(path: Path, encoding: str | None) -> Table:
+    """Each text file is a row, whose label is the name of the folder under `path` that holds it."""
+    files = [each.relative_to(path) for each in sorted(path.glob("*/**/*")) if each.is_file()]
+    files = [each for each in files if not any(part.startswith(".") for part in each.parts)]
+    texts = [each for each in files if each.suffix.lower() in _TEXT_FILES or each.suffix[1:].isdecimal()]
+    if not texts:
+        raise DataError(f"{path} is a folder; name a file in it, or give it a folder of .txt files for each class.")
+    if others := sorted(map(str, set(files) - set(texts))):
+        logger.warning(f"{path}: passing over {some(others, 3)}, as not text files.")
+    rows = (
+        {
+            "id": each.as_posix(),
+            "text": _decode(str(path / each), (path / each).read_bytes(), encoding),
+            "label": each.parts[0],
+        }
+        for each in texts
+    )
+    return _from_dicts(str(path), dict(enumerate(rows, start=1)))
 
 
 def _from_dicts(name: str, rows: dict[int, Any]) -> Table:
@@ -247,5 +298,5 @@ _READERS: dict[str, Callable[[str, bytes, str | None], Table]] = {
     ".json": _read_json,
     ".parquet": _read_parquet,
     ".xml": _read_xml,
-    **dict.fromkeys(conll.SUFFIXES, _read_conll),
+    **dict.fromkeys((*conll.SUFFIXES, *fasttext.SUFFIXES), _read_text),
 }

@@ -1,12 +1,15 @@
 """Word vectors from the text files of GloVe, word2vec and fastText."""
 
 import gzip
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
 
 from hf_spans.data.problems import DataError
+
+_DECIMAL = re.compile(r"-?\d+\.\d{3,}")
 
 
 def read_vectors(
@@ -26,7 +29,8 @@ def read_vectors(
             if not fields or (not size and len(fields) == 2 and all(map(str.isdecimal, fields))):
                 continue
             size = size or len(fields) - 1
-            if len(fields) + line[0].isspace() <= size or not size:
+            has_more_numbers = len(fields) > size + 1 and _DECIMAL.fullmatch(fields[-size - 1])
+            if len(fields) + line[0].isspace() <= size or not size or has_more_numbers:
                 raise _bad_line(path, number, size)
             word = normalise(" ".join(fields[:-size]))  # A few of GloVe's words hold spaces, or are one.
             if word and " " not in word and word not in vectors and (word in wanted or others > 0):

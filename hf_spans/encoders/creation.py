@@ -3,16 +3,23 @@
 from collections.abc import Iterable
 from inspect import get_annotations
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, get_origin
 
 import numpy as np
 import torch
 
 from hf_spans.data.rows import encodable
 from hf_spans.data.vectors import read_vectors
+from hf_spans.encoders.bag import BagEncoder
+from hf_spans.encoders.base import ScratchConfig
 from hf_spans.encoders.bilstm import BiLstmEncoder
+from hf_spans.encoders.cnn import CnnEncoder
+from hf_spans.encoders.dpcnn import DpcnnEncoder
+from hf_spans.encoders.han import HanEncoder
+from hf_spans.encoders.mlstm import MLstmEncoder
 from hf_spans.encoders.vocabulary import (
     NORMALIZER,
+    byte_tokenizer,
     character_tokenizer,
     choose_alphabet,
     choose_tokens,
@@ -20,8 +27,16 @@ from hf_spans.encoders.vocabulary import (
     word_tokenizer,
 )
 
-ENCODERS = {"bilstm": BiLstmEncoder}
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
+ENCODERS: dict[str, Any] = {
+    "bag": BagEncoder,
+    "cnn": CnnEncoder,
+    "dpcnn": DpcnnEncoder,
+    "bilstm": BiLstmEncoder,
+    "han": HanEncoder,
+    "mlstm": MLstmEncoder,
+}
+_ANY_LENGTH = 10**8
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a name", list: "a list, such as [3,4]"}
 _NOT_SETTINGS = ("is_pretrained", "pad_token_id", "alphabet_size")
 
 
@@ -38,29 +53,24 @@ def new_encoder(
     """
     if name not in ENCODERS:
         raise ValueError(f"There is no encoder {name!r}. Choose from {', '.join(ENCODERS)}.")
-    config_class = ENCODERS[name].config_class
-    known = [field for field in get_annotations(config_class) if field not in _NOT_SETTINGS]
-    if unknown := settings.keys() - set(known):
-        raise ValueError(f"The {name} encoder has no setting {min(unknown)}. It has {', '.join(known)}.")
-    for setting, value in settings.items():
-        kind = get_annotations(config_class)[setting]
-        if not isinstance(value, int | float if kind is float else kind):
-            raise ValueError(f"{setting} is {value!r}, and must be {_KINDS[kind]}.")
-    config = config_class(**settings)
-    texts = list(map(encodable, texts))
-    counts = count_words(texts)
+    config = _config(name, settings)
+    texts, is_bytes = list(map(encodable, texts)), config.token_kind == "bytes"
+    if is_bytes and word_vectors:
+        raise ValueError(f"The {name} encoder reads bytes, so it takes no word vectors.")
+    counts = count_words([] if is_bytes else texts)
     vectors = read_vectors(word_vectors, counts, config.vocab_size, NORMALIZER.normalize_str) if word_vectors else {}
     tokens = choose_tokens(counts, list(vectors), config.vocab_size)
-    alphabet = choose_alphabet(texts, tokens) if config.character_size else []
-    config.vocab_size, config.alphabet_size = len(tokens), len(alphabet)
+    alphabet = choose_alphabet(texts, tokens) if config.token_kind == "characters" else []
+    tokenizer = byte_tokenizer() if is_bytes else character_tokenizer(alphabet) if alphabet else word_tokenizer(tokens)
+    if not config.has_token_vectors:
+        tokenizer.model_max_length = _ANY_LENGTH
+    config.vocab_size, config.alphabet_size = len(tokenizer if is_bytes else tokens), len(alphabet)
     if vectors:
         config.embedding_size = len(next(iter(vectors.values())))
     encoder = ENCODERS[name](config)
-    tokenizer = character_tokenizer(alphabet) if alphabet else word_tokenizer(tokens)
-    if encoder.finder is not None:
-        tokens = encoder.finder.learn(alphabet, tokens)
+    tokens = encoder.learn(tokens, alphabet)
     chosen = "".join(f"{setting}={getattr(config, setting)}, " for setting in settings)
-    report = f"{name}: {chosen}a vocabulary of {len(tokens):,} tokens"
+    report = f"{name}: {chosen}a vocabulary of {config.vocab_size:,} tokens"
     if covered := [i for i, token in enumerate(tokens) if token in vectors]:
         embeddings = encoder.get_input_embeddings().weight.data
         embeddings /= embeddings.norm(dim=1, keepdim=True)  # A word without a vector gets a random one of length 1.
@@ -73,3 +83,18 @@ def new_encoder(
     encoder.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return report + "."
+
+
+def _config(name: str, settings: dict[str, Any]) -> ScratchConfig:
+    config_class = ENCODERS[name].config_class
+    kinds = {
+        setting: get_origin(kind) or kind
+        for setting, kind in (get_annotations(ScratchConfig) | get_annotations(config_class)).items()
+        if setting not in _NOT_SETTINGS and get_origin(kind) is not ClassVar
+    }
+    for setting, value in settings.items():
+        if setting not in kinds:
+            raise ValueError(f"The {name} encoder has no setting {setting}. It has {', '.join(kinds)}.")
+        if not isinstance(value, int | float if kinds[setting] is float else kinds[setting]):
+            raise ValueError(f"{setting} is {value!r}, and must be {_KINDS[kinds[setting]]}.")
+    return config_class(**settings)

@@ -24,6 +24,11 @@ def word_numbers(input_ids: Tensor, attention_mask: Tensor) -> Tensor:
     return (starts.cumsum(1) - 1).clamp(min=0)
 
 
+def extended(hashes: Tensor, items: Tensor) -> Tensor:
+    """The hashes of sequences, once each has one more item."""
+    return (hashes * _BASE + items + 1) % _PRIME
+
+
 class Spelling(nn.Module):
     """A convolution over each word's characters, with its largest outputs kept (Ma and Hovy 2016)."""
 
@@ -64,19 +69,18 @@ class WordFinder(nn.Module):
         ]
         flat = torch.tensor([[each for own in spelled for each in own]])
         numbers = torch.arange(len(words)).repeat_interleave(torch.tensor(list(map(len, spelled))))[None]
-        hashes, order = self._hashed(flat, torch.ones_like(flat), numbers)[0].sort(stable=True)
+        hashes, order = self.hashed(flat, torch.ones_like(flat), numbers)[0].sort(stable=True)
         self.hashes.copy_(hashes)
         return [words[i] for i in order.tolist()]
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, numbers: Tensor) -> Tensor:
-        hashes = self._hashed(input_ids, attention_mask, numbers)
+    def rows(self, hashes: Tensor) -> Tensor:
         rows = torch.searchsorted(self.hashes, hashes).clamp(max=len(self.hashes) - 1)
         return rows.where(self.hashes[rows] == hashes, len(self.hashes) + hashes % self.spare)
 
-    def _hashed(self, input_ids: Tensor, attention_mask: Tensor, numbers: Tensor) -> Tensor:
+    def hashed(self, input_ids: Tensor, attention_mask: Tensor, numbers: Tensor) -> Tensor:
         """The sum, over a word's characters, of a 52-bit number that is mixed from each one and its place."""
         places = torch.arange(numbers.shape[1], device=numbers.device) - torch.searchsorted(numbers, numbers)
-        mixed = (self.lower_case[input_ids] * _BASE + places + 1) % _PRIME
+        mixed = extended(self.lower_case[input_ids], places)
         rounds = []
         for _ in range(4):
             mixed = (mixed * (mixed + _BASE) + _BASE) % _PRIME

@@ -1,4 +1,4 @@
-"""Tokenizers made from the training texts: one of words, which spells those it does not know, and one of characters."""
+"""Tokenizers of words, which spell those that they do not know, of characters, and of bytes."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -53,6 +53,11 @@ def character_tokenizer(alphabet: Sequence[str]) -> PreTrainedTokenizerFast:
     marker = pre_tokenizers.Metaspace(WORD_START, prepend_scheme="always")
     unspaced = pre_tokenizers.Split(Regex(f"[{UNSPACED}]"), "isolated")
     return _tokenizer(alphabet, normalizers.NFKC(), pre_tokenizers.Sequence([_SPLITTER, unspaced, marker]))
+
+
+def byte_tokenizer() -> PreTrainedTokenizerFast:
+    tokens = [*SPECIAL_TOKENS.values(), *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    return _tokenizer(tokens, normalizers.NFC(), pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
 
 
 def _tokenizer(tokens: Sequence[str], normalizer: Any, splitter: Any) -> PreTrainedTokenizerFast:

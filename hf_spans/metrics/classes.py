@@ -31,3 +31,12 @@ def macro_f1_by_aspect(
         if pairs:
             scores[aspect] = macro_f1(*zip(*pairs, strict=True))
     return scores
+
+
+def class_scores(right: int, expected: int, found: int) -> dict[str, float]:
+    return {
+        "precision": right / (found or 1),
+        "recall": right / (expected or 1),
+        "f1": 2 * right / (expected + found or 1),
+        "support": expected,
+    }

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
 
+from hf_spans.metrics.classes import class_scores
 from hf_spans.text.tags import Labelled, runs_of, split_tag
 
 Tags = Sequence[Sequence[str]]
@@ -14,8 +15,8 @@ def span_scores(references: Sequence[Collection[Labelled]], predictions: Sequenc
     """Precision, recall and F1 over all spans, and `by_label`. A span is right if its edges and label are."""
     right = [set(expected) & set(found) for expected, found in zip(references, predictions, strict=True)]
     counts = [Counter(span.label for own in side for span in own) for side in (right, references, predictions)]
-    by_label = {label: _scores(*(each[label] for each in counts)) for label in sorted({*counts[1], *counts[2]})}
-    return _scores(*(each.total() for each in counts)) | {"by_label": by_label}
+    by_label = {label: class_scores(*(each[label] for each in counts)) for label in sorted({*counts[1], *counts[2]})}
+    return class_scores(*(each.total() for each in counts)) | {"by_label": by_label}
 
 
 def span_scores_of_tags(references: Tags, predictions: Tags, strict: bool) -> Any:
@@ -39,12 +40,3 @@ def sentence_accuracy(references: Sequence[Any], predictions: Sequence[Any]) -> 
 
 def _is_well_formed(tags: Sequence[str], has_ends: bool) -> bool:
     return split_tag(tags[0])[0] in "BS" and (not has_ends or split_tag(tags[-1])[0] in "ES")
-
-
-def _scores(right: int, expected: int, found: int) -> dict[str, float]:
-    return {
-        "precision": right / (found or 1),
-        "recall": right / (expected or 1),
-        "f1": 2 * right / (expected + found or 1),
-        "support": expected,
-    }

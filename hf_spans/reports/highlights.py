@@ -19,5 +19,9 @@ def highlighted(row: Row, highlights: Sequence[Highlight]) -> Text:
     lines = []
     for role, start, end, label, score in highlights:
         texts[role].stylize(styles[label], start, end)
-        lines.append(Text.assemble("  ", (label, styles[label]), f" {row[role][start:end]} ", (f"{score:.2f}", "dim")))
+        lines.append(
+            Text.assemble(
+                "  ", (label, styles[label]), f" {row[role][start:end]}".rstrip() + " ", (f"{score:.2f}", "dim")
+            )
+        )
     return Text("\n").join([*texts.values(), *(lines or [Text("  nothing found", "dim")])])

@@ -9,6 +9,8 @@ from rich.text import Text
 
 from hf_spans.data.problems import count
 
+_MOST_PARTS = 60  # A longer table is left to metrics.json.
+
 
 def print_scores(metrics: dict[str, Any]) -> None:
     """For each split of metrics.json, a table with a column for each label and a line for each decoding and fold."""
@@ -27,7 +29,7 @@ def print_scores(metrics: dict[str, Any]) -> None:
             if folds:
                 table.add_section()
         for name, parts in summary["details"].items():
-            if name.startswith("by_") and split == metrics["scored_on"]:
+            if name.startswith("by_") and split == metrics["scored_on"] and len(parts) <= _MOST_PARTS:
                 Console().print(_by_part(name.removeprefix("by_"), metrics["metric"], parts))
         Console().print(table)
         if others := [f"{name} {own:.4f}" for name, own in summary["details"].items() if isinstance(own, float)]:

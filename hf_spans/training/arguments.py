@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from transformers import TrainingArguments
@@ -27,6 +27,7 @@ class SpanTrainingArguments(TrainingArguments):
     learning_rate: float | None = _option(None, "Default: by size, from 4e-3 from scratch down to 1.5e-5.")
     head_learning_rate: float | None = _option(None, "For the layers above the encoder. Default: the task's.")
     num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
+    layer_decay: float | None = _option(None, "Each layer of the encoder learns at this share of the next one's rate.")
     freeze_encoder: bool = _option(False, "Train only the head. Epochs after the first then take little time.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
@@ -73,16 +74,22 @@ class SpanTrainingArguments(TrainingArguments):
         encoder = model.config.get_text_config()
         size = getattr(encoder, "hidden_size", 0)
         is_base = is_pretrained(encoder) and size >= 512
-        batch_size = self.per_device_train_batch_size or model.batch_size
+        defaults = {each.name: each.default for each in fields(self)}
+        own = {} if is_pretrained(encoder) else encoder.schedule
+        if unset := {name: value for name, value in own.items() if getattr(self, name) == defaults[name] != value}:
+            return self.changed(**unset).fitted(model, windows)
+        # A language model of transformers' has no schedule of its own.
+        kind = model if isinstance(model, SpansPreTrainedModel) else SpansPreTrainedModel
+        batch_size = self.per_device_train_batch_size or kind.batch_size
         batches = windows / (batch_size * self.devices * self.gradient_accumulation_steps)
         changes: dict[str, float] = {"per_device_train_batch_size": batch_size}
         if self.learning_rate is None:
             rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
             changes["learning_rate"] = rate if is_pretrained(encoder) else 4e-3 if size < 512 else 2e-3
-        head_rate = model.head_learning_rate or (1e-3 if self.freeze_encoder else None)
+        head_rate = kind.head_learning_rate or (1e-3 if self.freeze_encoder else None)
         if self.head_learning_rate is None and head_rate:
             changes["head_learning_rate"] = max(head_rate, self.learning_rate or changes["learning_rate"])
         if self.num_train_epochs is None:
-            fewest = model.fewest_epochs * (1 if is_pretrained(encoder) and not self.freeze_encoder else 2)
+            fewest = kind.fewest_epochs * (1 if is_pretrained(encoder) and not self.freeze_encoder else 2)
             changes["num_train_epochs"] = enough_epochs(60 if is_base else 150, batches, fewest, most=20)
         return self.changed(**changes)

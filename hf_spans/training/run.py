@@ -1,5 +1,6 @@
 """Cross-validation: a model for each fold, each trained once however often the run is started."""
 
+import random
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -42,6 +43,7 @@ class Run:
     callbacks: Sequence[Any] = ()
     encoder_settings: Mapping[str, Any] = field(default_factory=dict)
     combine: str = "mean"
+    bags: int = 1
 
     def inside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
         return [row for row, own in zip(rows, self.fold_of, strict=True) if own == fold]
@@ -49,21 +51,31 @@ class Run:
     def outside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
         return [row for row, own in zip(rows, self.fold_of, strict=True) if own != fold]
 
-    def train_member(self, fold: int) -> ModelAndTokenizer:
-        """The task's model on this fold's encoder. Several encoders take the folds in turn."""
+    def train_member(self, fold: int, bag: int = 0) -> ModelAndTokenizer:
+        """The task's model for this fold, or this bag: a draw of the rows with repeats. Encoders take them in turn."""
         rows, held_out = self.outside(fold, self.examples.rows), self.inside(fold, self.examples.rows)
         watched = held_out or self.eval_rows
         if self.args.load_best_model_at_end and not self.stops_on_held_out():  # Scored rows must not choose the epoch.
             parts = assign_folds(rows, [""] * len(rows), HELD_OUT_PARTS, self.args.seed)
             watched = [row for row, part in zip(rows, parts, strict=True) if not part]
             rows = [row for row, part in zip(rows, parts, strict=True) if part]
+        number = fold + bag
+        if self.bags > 1:
+            rows = random.Random(self.args.seed + bag).choices(rows, k=len(rows))
         return self.fit(
-            f"fold-{fold + 1}" if self.folds > 1 else "model",
-            partial(self._build, self.encoders[fold % len(self.encoders)], rows),
+            f"fold-{fold + 1}" if self.folds > 1 else f"bag-{bag + 1}" if self.bags > 1 else "model",
+            partial(self._build, self.encoders[number % len(self.encoders)], rows),
             self.prepare(rows),
             watched,
-            seed=self.args.seed + fold,
+            seed=self.args.seed + number,
         )
+
+    def train_without_folds(self) -> ModelAndTokenizer:
+        models, tokenizers = zip(*(self.train_member(0, bag) for bag in range(self.bags)), strict=True)
+        model = (
+            models[0] if self.bags == 1 else self.task.ensemble.from_members(models, tokenizers, combine=self.combine)
+        )
+        return model, tokenizers[0]
 
     def stops_on_held_out(self) -> bool:
         """Where other rows give the score, the held-out ones may choose the best epoch, and then go unreported."""

@@ -16,7 +16,11 @@ class LengthGroupedSampler(Sampler[int], TrainerCallback):
     It learns the epoch as a callback, since accelerate loses `set_epoch` when several processes resume in mid-epoch.
     """
 
-    def __init__(self, lengths: Sequence[int], batch_size: int, seed: int) -> None:
+    def __init__(
+        self, lengths: Sequence[int], batch_size: int, seed: int, weights: Sequence[float] | None = None
+    ) -> None:
+        """With `weights`, each epoch draws its windows anew, in proportion to them."""
+        self.chances = None if weights is None else np.divide(weights, np.sum(weights))
         self.lengths = np.asarray(lengths)
         self.batch_size = batch_size
         self.seed = seed
@@ -30,7 +34,11 @@ class LengthGroupedSampler(Sampler[int], TrainerCallback):
 
     def __iter__(self) -> Iterator[int]:
         random = np.random.default_rng([self.seed, self.current_epoch])
-        order = random.permutation(len(self))
+        order = (
+            random.permutation(len(self))
+            if self.chances is None
+            else random.choice(len(self), len(self), p=self.chances)
+        )
         # The short batch goes last: anywhere else it would put every later batch out of step.
         full, rest = np.split(order, [len(order) - len(order) % self.batch_size])
         pools = np.arange(len(full)) // (self.batch_size * _BATCHES_IN_A_POOL)

@@ -11,7 +11,7 @@ from transformers import EarlyStoppingCallback
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
-from hf_spans.core.batching import as_columns
+from hf_spans.core.batching import DRAW_WEIGHT, as_columns
 from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
@@ -23,6 +23,7 @@ from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
+from hf_spans.training.rates import set_rates
 from hf_spans.training.sampler import LengthGroupedSampler
 from hf_spans.training.tuning import FEWEST_ROWS, tune
 
@@ -63,7 +64,7 @@ class SpanTrainer(TrainerWithSampler):
         if train_dataset is not None:
             examples = load_rows(self.task.name, train_dataset, like=model.config)
             self.task.describe_data(model.config, examples)
-            windows = _windows(examples.rows, processor)
+            windows = _windows(self.task.training_rows(model.config, examples.rows, args.seed), processor)
         if isinstance(args, SpanTrainingArguments):
             args = args.fitted(model, len(windows or [None]))
         kwargs.setdefault("data_collator", processor.collate)
@@ -71,7 +72,8 @@ class SpanTrainer(TrainerWithSampler):
         if windows is not None:
             lengths = windows.data.column("input_ids").combine_chunks().value_lengths().to_numpy()
             seed = args.seed if args.data_seed is None else args.data_seed
-            self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed)
+            weights = windows[DRAW_WEIGHT][:] if DRAW_WEIGHT in windows.column_names else None
+            self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed, weights)
             self.add_callback(self.sampler)
         self.is_frozen = getattr(args, "freeze_encoder", False) and isinstance(model, EncoderHeadModel)
         if self.is_frozen and (model.head is None or not is_pretrained(model.encoder.config)):
@@ -92,12 +94,8 @@ class SpanTrainer(TrainerWithSampler):
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and (rate := getattr(self.args, "head_learning_rate", None)):
-            in_encoder = set(self.model.base_model.parameters())
-            for group in list(optimizer.param_groups):
-                head = [each for each in group["params"] if each not in in_encoder]
-                group["params"] = [each for each in group["params"] if each in in_encoder]
-                optimizer.add_param_group(group | {"params": head, "lr": rate})
+        if is_new and isinstance(self.args, SpanTrainingArguments):
+            set_rates(optimizer, self.model.base_model, self.args.head_learning_rate, self.args.layer_decay)
         return optimizer
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
@@ -116,7 +114,7 @@ class SpanTrainer(TrainerWithSampler):
         examples = load_rows(self.task.name, dataset, "evaluate", like=self.model.config)
         with self.average.in_place() if self.average else nullcontext():
             rows, decodings = examples.rows, decode_all(self._pipeline(), examples.rows, self.args)
-        metric = self.task.metric(self.model.config.columns or examples.columns)
+        metric = self.task.metric(self.model.config, examples.columns)
         scores = {name: self.task.score(metric, rows, results) for name, results in decodings.items()}
         default = next(iter(decodings))
         scores["score"] = scores[default]

@@ -2,30 +2,42 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from hf_spans.core.pipeline import Decodings
 from hf_spans.core.registry import get_task
 from hf_spans.core.task import Task
+from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
 from hf_spans.training.tuning import calibration_of
 from hf_spans.workflows.loading import load_pipeline, rows_for
 
 
-def evaluate(model: Any, data: Any, errors: bool = False, **reading: Any) -> dict[str, Any]:
+def evaluate(
+    model: Any, data: Any, errors: bool = False, plots: str | Path | None = None, **reading: Any
+) -> dict[str, Any]:
     """`score` is the task's metric on the pipeline's default answers; `scores` has every decoding, by name.
 
     `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`. With `errors`, the wrong
-    rows are listed under that name, each with its `gold` and what was `predicted`.
+    rows are listed under that name, each with its `gold` and what was `predicted`. `plots` is a folder for a
+    classifier's confusion, ROC and precision-recall plots.
     """
+    if plots and not find_spec("matplotlib"):
+        raise DataError("Plots need matplotlib: pip install 'hf-spans[plots]'")
     pipeline = load_pipeline(model)
     task = get_task(pipeline.task)
     examples = rows_for(pipeline, data, "evaluate", **reading)
-    metric = task.metric(pipeline.settings.columns or examples.columns)
+    metric = task.metric(pipeline.settings, examples.columns)
     decodings = pipeline.decode_all(examples.rows)
     summary = summarise(task, metric, pipeline.settings, examples.rows, decodings)
     decoding, score = next(iter(summary["scores"].items()))
     report = {"score": score, "metric": metric, "decoding": decoding, **summary, "counts": examples.counts}
+    if plots:
+        from hf_spans.reports.plots import write_plots
+
+        write_plots(task.label_table(pipeline.settings, examples.rows, decodings[decoding]), Path(plots))
     if errors:
         shown = ["row", *(["id"] if "id" in examples.columns else []), *(role.name for role in pipeline.roles)]
         report["errors"] = [

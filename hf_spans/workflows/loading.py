@@ -12,15 +12,15 @@ from hf_spans.data.rows import Examples
 from hf_spans.registration import register
 
 
-def load_pipeline(model: Any, **options: Any) -> Any:
-    """The pipeline of a saved model, whatever its task. A pipeline is returned as it is."""
+def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
+    """The pipeline of a saved model, for its own task unless another is named. A pipeline is returned as it is."""
     if isinstance(model, transformers.Pipeline):
         model.task = model.task or task_of(model.model).name  # One that was built by its class has none.
         return model
     register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():
         raise DataError(f"{model} holds no finished model. If its run was stopped, start that run again to finish it.")
-    return transformers.pipeline(task_of(load_config(model)).name, model=str(model), **options)
+    return transformers.pipeline(task or task_of(load_config(model)).name, model=str(model), **options)
 
 
 def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], **reading: Any) -> Examples:

@@ -11,7 +11,7 @@ from typing import Any
 from hf_spans.core.ensemble import RULES
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
-from hf_spans.data.problems import DataError, count
+from hf_spans.data.problems import DataError, count, some
 from hf_spans.data.rows import Examples, Row, has_text, texts_of
 from hf_spans.encoders.creation import ENCODERS
 from hf_spans.training.arguments import SpanTrainingArguments
@@ -28,7 +28,7 @@ _ARGUMENTS_THAT_SHAPE_WEIGHTS = (
     *("per_device_train_batch_size", "gradient_accumulation_steps", "devices", "dataloader_drop_last"),
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
     *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
-    *("head_learning_rate", "freeze_encoder", "ema_decay", "early_stopping_patience"),
+    *("head_learning_rate", "layer_decay", "freeze_encoder", "ema_decay", "early_stopping_patience"),
 )
 
 
@@ -45,11 +45,14 @@ def plan_run(
     encoder_settings: Mapping[str, Any],
     combine: str,
     held_out: float | None,
+    bags: int,
 ) -> Run:
     if folds < 1:
         raise DataError(f"--folds must be 1 or more, not {folds}.")
     if held_out is not None and (folds > 1 or not 0 < held_out <= 0.5):
         raise DataError("--held_out is a share of the rows, above 0 and up to 0.5, and goes with one fold.")
+    if bags < 1 or (bags > 1 and folds > 1):
+        raise DataError("--bags must be 1 or more, and goes with one fold.")
     if combine not in RULES:
         raise DataError(f"--combine must be {' or '.join(RULES)}, not {combine}.")
     if args.push_to_hub:
@@ -62,34 +65,41 @@ def plan_run(
             f"{task.targets_name.capitalize()}: {', '.join(examples.targets)}. Labels: {', '.join(examples.labels)}.",
         )
     elif not task.pipeline.label_role:
-        say(args, f"Labels: {', '.join(examples.labels)}.")
+        say(args, f"Labels: {some(examples.labels, 60)}.")
     elif (role := task.pipeline.label_role) not in examples.columns:
         say(args, f"No {role} column, so the model reads the text alone. --{role}_column NAME names one.")
     elif examples.labels:
         counts = Counter(row[role] for row in examples.rows)
         say(args, "Labels: " + ", ".join(f"{label} ({counts[label]:,})" for label in examples.labels) + ".")
     eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
-    encoders = _choose_encoders(task, examples, encoder, folds, args)
+    encoders = _choose_encoders(task, examples, encoder, max(folds, bags), args)
     if encoder_settings and not set(encoders) & set(ENCODERS):
         raise DataError(f"{', '.join(encoder_settings)} can be set only for --encoder {' or '.join(ENCODERS)}.")
     fold_of = _split(task, examples, folds, bool(eval_rows), held_out, args)
     record = {
         "task": task.name,
-        "data": _digest([examples.rows, prepare(list(examples.rows)), examples.labels, examples.columns]),
+        "data": digest([examples.rows, prepare(list(examples.rows)), examples.labels, examples.columns]),
         "encoder": encoders,
         "encoder_settings": {name: _without_folder(name, value) for name, value in encoder_settings.items()},
         "folds": folds,
+        "bags": bags,
         "combine": combine,
         "held_out_rows": sum(fold is not None for fold in fold_of),
         **model_settings,
-        **{name: getattr(args, name) for name in _ARGUMENTS_THAT_SHAPE_WEIGHTS},
+        **weight_shaping(args),
     }
     if args.load_best_model_at_end:  # These then decide which rows choose the epoch, and how.
         record |= {name: getattr(args, name) for name in ("eval_strategy", "eval_steps", "metric_for_best_model")}
         record["has_eval_data"] = bool(eval_rows)
     folder = RunFolder(args.output_dir, record)
     data = task, examples, folds, fold_of
-    return Run(*data, encoders, model_settings, prepare, args, folder, eval_rows, callbacks, encoder_settings, combine)
+    return Run(
+        *data, encoders, model_settings, prepare, args, folder, eval_rows, callbacks, encoder_settings, combine, bags
+    )
+
+
+def weight_shaping(args: SpanTrainingArguments) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _ARGUMENTS_THAT_SHAPE_WEIGHTS}
 
 
 def _describe(examples: Examples) -> str:
@@ -128,7 +138,7 @@ def _split(
     task: Task, examples: Examples, folds: int, has_eval: bool, share: float | None, args: SpanTrainingArguments
 ) -> list[int | None]:
     rows = examples.rows
-    strata = [row.get(task.pipeline.label_role, "") if examples.labels else "" for row in rows]
+    strata = task.strata(examples)
     seed = args.seed if args.data_seed is None else args.data_seed
     if folds > 1:
         return list(assign_folds(rows, strata, folds, seed))
@@ -157,5 +167,5 @@ def _without_folder(name: str, value: Any) -> Any:
     return [Path(value).name, Path(value).stat().st_size] if name == "word_vectors" else value
 
 
-def _digest(content: Any) -> str:
+def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()

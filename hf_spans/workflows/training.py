@@ -1,5 +1,6 @@
 """From a labelled file to a saved, scored model."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,6 +57,7 @@ def train(
     encoder: str | Sequence[str] | None = None,
     folds: int = 1,
     held_out: float | None = None,
+    bags: int = 1,
     prepare: Callable[[list[Row]], list[Row]] = list,
     rules: Mapping[str, Rule] | None = None,
     headline: str | None = None,
@@ -70,14 +72,15 @@ def train(
     Args:
         data, eval_data: Anything that `load_rows` reads, or its result.
         args: The training arguments, or just the output folder.
-        encoder: A Hub id, a folder or `bilstm`. Several take the folds in turn. By default, one that suits the rows.
+        encoder: A Hub id, a folder or one of ours. Several take the folds in turn. By default, one that suits the rows.
         folds: 1 trains one model. More cross-validate, and save all the folds' models as one.
         held_out: With one fold, the share of the rows to tune on and, without `eval_data`, to score on.
+        bags: With one fold, train so many models, each on its own draw of the rows, and save them as one.
         prepare: Changes a fold's training rows before an encoder sees them, for example to repair labels. Scores
             and later stages use the rows as given.
         rules: More decodings to score, by name: each takes a row and its default result, and gives another result.
         headline: The decoding or rule that metrics.json calls `score`. By default, the pipeline's default.
-        encoder_settings: For `bilstm`: fields of its config, and `word_vectors`, a file.
+        encoder_settings: For one of our encoders: fields of its config, and `word_vectors`, a file.
         combine: How the folds' models answer as one: by `mean` or by `vote`.
         model_settings: Fields of the model's config, such as `lowercase=True`.
 
@@ -104,6 +107,7 @@ def train(
         encoder_settings or {},
         combine,
         held_out,
+        bags,
     )
     names = [*run.task.pipeline.decodings, *(rules or {})]
     if headline is not None and headline not in names:
@@ -112,13 +116,16 @@ def train(
     run.folder.check(overwrite_output_dir)
     is_finished = run.folder.is_finished() and not overwrite_output_dir
     wait_for_everyone()
+    started = time.perf_counter()
     if is_finished:
+        seconds = (read_json(run.folder.path / "metrics.json") or {}).get("training_seconds")
         say(args, f"{args.output_dir} already holds this run's model, so nothing is trained.")
     else:
         _train_and_save(run)
+        seconds = round(time.perf_counter() - started, 1)
 
     trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
-    trained.metrics = _metrics(run, trained, headline or names[0])
+    trained.metrics = _metrics(run, trained, headline or names[0]) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
         if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
@@ -139,7 +146,7 @@ def _train_and_save(run: Run) -> None:
     if run.folds > 1:
         model, tokenizer, outputs = run.task.train_on_folds(run)
     else:
-        model, tokenizer = run.train_member(0)
+        model, tokenizer = run.train_without_folds()
     pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
     rows = held_out or enough_to_fit(run.eval_rows)
     if run.folds == 1:
@@ -169,7 +176,7 @@ def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, R
 
 
 def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
-    metric = run.task.metric(run.examples.columns)
+    metric = run.task.metric(trained.pipeline.settings, run.examples.columns)
     summary_of = partial(summarise, run.task, metric, trained.pipeline.settings)
     splits = {}
     if run.eval_rows:

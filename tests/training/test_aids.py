@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from tiny import ASPECT_TASK, ROWS, TASK, arguments, reviews
+from tiny import ASPECT_TASK, ROWS, TASK, arguments, make_encoder, reviews
 from transformers import AutoTokenizer, TrainerCallback
 
 import hf_spans
@@ -129,3 +129,22 @@ def test_remembered_windows_are_those_that_were_read(room):
     for _ in range(2):
         torch.testing.assert_close(memory(read, *inputs), read(*inputs))
     assert sum(each.nbytes for each in memory.kept.values()) <= room
+
+
+def test_each_layer_learns_more_slowly_than_the_one_above(tmp_path):
+    name = make_encoder(tmp_path, "wordpiece", num_hidden_layers=2)
+    model = hf_spans.SpanTaggingModel.from_encoder(name, labels=["A"])
+    args, tokenizer = arguments(tmp_path, learning_rate=1e-4, layer_decay=0.5), AutoTokenizer.from_pretrained(name)
+    groups = hf_spans.SpanTrainer(model, args, processing_class=tokenizer).create_optimizer().param_groups
+    rates = {parameter: group["lr"] for group in groups for parameter in group["params"]}
+    parts = model.encoder.embeddings, *model.encoder.encoder.layer, model.head
+    assert [{rates[each] for each in part.parameters()} for part in parts] == [{2.5e-5}, {5e-5}, {1e-4}, {1e-3}]
+
+
+def test_the_head_reads_the_layers_that_it_is_given(tmp_path):
+    name, ids = make_encoder(tmp_path, "wordpiece", num_hidden_layers=3), torch.tensor([[0, 7, 9, 2]])
+    model = hf_spans.SpanTaggingModel.from_encoder(name, labels=["A"], head_layers=[1, -1]).eval()
+    states = model.encoder(ids, output_hidden_states=True).hidden_states
+    torch.testing.assert_close(model(ids).logits, model.head((states[1] + states[3]) / 2))
+    with pytest.raises(ValueError, match="has 3 to choose from"):
+        hf_spans.SpanTaggingModel.from_encoder(name, labels=["A"], head_layers=[4])

@@ -45,7 +45,7 @@ class AspectSentiment(Task):
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_labels(examples, problems, teaches)
 
-    def metric(self, columns: Columns) -> str:
+    def metric(self, settings: Any, columns: Columns) -> str:
         return "macro_f1"
 
     def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from hf_spans.core.batching import pad_batch
+from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.inference import window_outputs
 from hf_spans.core.modeling import window_settings
@@ -18,7 +19,6 @@ from hf_spans.core.processing import WindowTokenizer
 from hf_spans.data.columns import TEXT
 from hf_spans.data.labels import match_label
 from hf_spans.data.rows import Row
-from hf_spans.tasks.extraction.checkpoints import is_classifier
 from hf_spans.tasks.extraction.decoding import NO_ANSWER, as_result
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
 from hf_spans.tasks.extraction.roles import QUERY

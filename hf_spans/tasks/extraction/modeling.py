@@ -41,7 +41,7 @@ class SpanExtractionModel(EncoderHeadModel):
         can_keep = (is_ours or is_question_answering(config)) and settings.get("texts", 1) == 1
         if head == KEPT_HEAD and not can_keep:
             raise ValueError(f"{name} has no question-answering head that these rows could use. Name another head.")
-        if not can_keep or head not in (None, KEPT_HEAD):
+        if not can_keep or (head is None and settings.get("head_layers")) or head not in (None, KEPT_HEAD):
             return super().from_encoder(name, max_length, head=head or "cnn", **settings)
         loaded = load_whole(AutoModel if is_ours else AutoModelForQuestionAnswering, name, dtype=torch.float32)
         checkpoint = loaded.encoder if is_ours else loaded

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoTokenizer, PreTrainedModel
 
+from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.pipeline import Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import Role
@@ -19,7 +20,6 @@ from hf_spans.tasks.extraction.characters import CharacterSpanModel
 from hf_spans.tasks.extraction.checkpoints import (
     DEFAULT_CHECKPOINT,
     AutoModelForSpanExtraction,
-    is_classifier,
     is_question_answering,
 )
 from hf_spans.tasks.extraction.classifiers import ClassifierPipeline
@@ -69,7 +69,8 @@ class SpanExtraction(Task):
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         return join_references(rows, "id" in columns)
 
-    def metric(self, columns: Columns) -> str:
+    def metric(self, settings: Any, columns: Columns) -> str:
+        columns = settings.columns or columns
         return "lcs_overlap" if "second_text" in columns else "token_f1" if _has_questions(columns) else "word_jaccard"
 
     def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float:

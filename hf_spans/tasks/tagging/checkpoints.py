@@ -3,13 +3,11 @@
 from typing import Any
 
 import transformers
-from transformers import AutoConfig, AutoModelForTokenClassification
+from transformers import AutoModelForTokenClassification
 
-from hf_spans.core.checkpoints import is_made_for
-from hf_spans.core.configuration import SpansConfig
-from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
-from hf_spans.core.modeling import hub_options, load_whole, window_settings
-from hf_spans.core.registry import untrained_message
+from hf_spans.core.checkpoints import AutoModelOrCheckpoint, is_made_for
+from hf_spans.core.internals import empty_model_mapping
+from hf_spans.core.modeling import window_settings
 from hf_spans.tasks.tagging.configuration import SpanTaggingConfig
 from hf_spans.text.tags import OUTSIDE, span_labels
 
@@ -29,16 +27,9 @@ def describe_checkpoint(model: Any, tokenizer: Any) -> SpanTaggingConfig:
     )
 
 
-class AutoModelForSpanTagging(BaseAutoModel):
+class AutoModelForSpanTagging(AutoModelOrCheckpoint):
     """Loads a saved tagger or a Hub token classifier, and refuses a checkpoint that has no trained head."""
 
     _model_mapping = empty_model_mapping()
-
-    @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
-        config = kwargs.get("config") or AutoConfig.from_pretrained(name, **hub_options(kwargs))
-        if isinstance(config, SpansConfig):
-            return super().from_pretrained(name, *args, **kwargs)
-        if is_token_classifier(config) or not config.architectures:  # Early checkpoints do not say what they are.
-            return load_whole(AutoModelForTokenClassification, name, *args, **kwargs)
-        raise ValueError(untrained_message(name, "span-tagging"))
+    task_name = "span-tagging"
+    checkpoints = ((is_token_classifier, AutoModelForTokenClassification),)

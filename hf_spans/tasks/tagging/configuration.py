@@ -19,9 +19,7 @@ class TagSettings(SpansConfig):
     temperature: float = 1.0
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if not self.id2label:
-            self.id2label: Any = dict(enumerate(tag_set(self.labels)))
-            self.label2id = {tag: number for number, tag in self.id2label.items()}
+        self.name_outputs(tag_set(self.labels))
         super().__post_init__(**kwargs)
 
     @property

@@ -55,7 +55,7 @@ class SpanTagging(Task):
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_spans(examples, problems, teaches)
 
-    def metric(self, columns: Columns) -> str:
+    def metric(self, settings: Any, columns: Columns) -> str:
         return "span_f1"
 
     def score(self, metric: str, rows: Sequence[Row], results: Sequence[Any]) -> float:

@@ -1,0 +1,1 @@
+"""Document classification: one label for a text, or several."""

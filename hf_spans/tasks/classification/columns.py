@@ -1,0 +1,86 @@
+"""Each row's labels, however the table gives them."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from hf_spans.data.cells import is_list, unflattened
+from hf_spans.data.columns import Role, find_column
+from hf_spans.data.labels import commonest_spellings, label_text, match_label
+from hf_spans.data.problems import DataError, RowProblems, count, some
+from hf_spans.data.reading import Table
+from hf_spans.data.rows import Examples, Row
+from hf_spans.tasks.classification.skew import count_labels
+
+logger = logging.getLogger(__name__)
+
+LABEL = Role("label", ("label", "labels", "class", "category", "target", "sentiment", "tags"), is_nested=True)
+_YES, _NO = ("1", "True", "true", "TRUE"), ("0", "False", "false", "FALSE")
+_SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_FEWEST_ROWS_TO_SUSPECT = 50
+
+
+def with_labels_gathered(table: Table, free: Sequence[str]) -> Table:
+    """The table with its ClassLabel numbers as names. Columns of 0 and 1, one a label, become one column of lists."""
+    frame = table.with_class_names()
+    flags = [name for name in free if set(map(label_text, frame[name])) <= {*_YES, *_NO}]
+    if len(flags) > 1 and not find_column(free, LABEL, {}):
+        lists = [
+            [name for name, cell in zip(flags, cells, strict=True) if label_text(cell) in _YES]
+            for cells in frame[flags].itertuples(index=False)
+        ]
+        frame = frame.assign(label=lists)
+    return replace(table, frame=frame)
+
+
+def find_labels(rows: Sequence[Row]) -> list[str]:
+    return sorted(commonest_spellings(label for own in _as_lists(rows, []) for label in own or ()).values())
+
+
+def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+    """Give each row its `label` as a list. In rows that only score, one that the model lacks stays, as a miss."""
+    rows, labels, known = examples.rows, examples.labels, set(examples.labels)
+    for row, given in zip(rows, _as_lists(rows, labels), strict=True):
+        if given is None:
+            problems.add(row["row"], f"{examples.columns['label']!r} is empty", "Fill it in, or for no label write []")
+        matched = (each if each in known else match_label(each, labels) or each for each in given or ())
+        row["label"] = list(dict.fromkeys(matched))
+        for label in row["label"] if teaches else ():
+            if label not in known:
+                problems.add(row["row"], f"{label!r} is an unknown label", f"Use one of {some(labels)}")
+    counts = count_labels(rows)
+    if not teaches:
+        if unknown := [label for label in counts if label not in known]:
+            logger.warning(f"{examples.name}: the model has no label {some(unknown)}, so those count as missed.")
+        return {"unknown_labels": sum(counts[label] for label in unknown)}
+    lone = [label for label, times in counts.items() if times == 1]
+    if len(labels) < 2:
+        raise DataError(f"{examples.name} has fewer than two labels, so there is nothing to tell apart.")
+    if len(rows) >= _FEWEST_ROWS_TO_SUSPECT and len(lone) > counts.total() / 2:
+        raise DataError(f"{examples.name}: most of {examples.columns['label']!r} occur once. Name the --label_column.")
+    if lone:
+        logger.warning(f"{examples.name}: {count(len(lone), 'label')} with one row, too few to learn: {some(lone)}.")
+    return {"labels_with_one_row": len(lone)}
+
+
+def _as_lists(rows: Sequence[Row], known: Sequence[str]) -> list[list[str] | None]:
+    """None for a blank. `a, b` is two labels if most such parts also stand alone or in other company."""
+    cells = [unflattened(row["label"]) for row in rows]
+    spelled = {text for cell in cells if not is_list(cell) and (text := label_text(cell))}
+    parts = Counter(part for text in {*spelled, *known} for part in _SEPARATOR.split(text))
+    joined = [text for text in spelled if _SEPARATOR.search(text)]
+    is_split = (
+        not {*joined} & {*known}
+        and sum(all(parts[part] > 1 for part in _SEPARATOR.split(text)) for text in joined) > len(joined) / 2
+    )
+
+    def listed(cell: Any) -> list[str] | None:
+        if is_list(cell):
+            return list(filter(None, map(label_text, cell)))
+        text = label_text(cell)
+        return None if text is None else list(filter(None, _SEPARATOR.split(text))) if is_split else [text]
+
+    return list(map(listed, cells))

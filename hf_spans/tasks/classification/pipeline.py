@@ -1,0 +1,145 @@
+"""The `document-classification` pipeline."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from hf_spans.core.checkpoints import is_classifier
+from hf_spans.core.decisions import at_temperature, with_offsets
+from hf_spans.core.ensemble import members_of
+from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
+from hf_spans.core.registry import untrained_message
+from hf_spans.data.columns import TEXT
+from hf_spans.data.rows import Row
+from hf_spans.tasks.classification.checkpoints import WindowedCheckpoint
+from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, DocumentClassificationModel
+from hf_spans.tasks.classification.processing import DocumentClassificationProcessor, Reading
+
+
+class RowOutput(NamedTuple):
+    row: Row
+    readings: list[Reading]  # One for each member that found tokens in the text.
+
+
+class DocumentClassificationPipeline(SpansPipeline):
+    """Gives a text's label, however long the text is.
+
+    ```python
+    classify = pipeline("document-classification", model="runs/sms")
+    classify("You have won a cruise")  # {"label": "spam", "score": ...}
+    classify("You have won a cruise", top_k=2)  # [{"label": "spam", "score": ...}, {"label": "ham", "score": ...}]
+    ```
+
+    A multi-label model adds `labels`, those that pass their thresholds, and one on the `han` encoder `evidence`.
+
+    Options, for the call or for `pipeline()`:
+        top_k: Give a list of so many labels, the likeliest first.
+        thresholds: False leaves out those that were tuned. For a multi-label model, a number serves for every label.
+        probabilities, features: Add every label's probability, or the vector that the head reads.
+        temperature: In place of the one that was saved with the model.
+        max_length, stride: The tokens in a window, and those that neighbouring windows share.
+        batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
+    """
+
+    decodings: ClassVar[dict[str, dict[str, Any]]] = {
+        "with_thresholds": {"top_k": None, "probabilities": True},
+        "likeliest": {"top_k": None, "thresholds": False},
+    }
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        is_ours = isinstance(model, DocumentClassificationModel | ClassifierEnsembleModel)
+        if not is_ours and not is_classifier(model):
+            raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "document-classification"))
+        super().__init__(model, *args, **kwargs)
+        reader = model if is_ours else WindowedCheckpoint(model, self.tokenizer)
+        self.settings, self.roles, self._members = reader.config, (TEXT,), members_of(reader, self.tokenizer)
+
+    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
+        return rows, self._processors(DocumentClassificationProcessor, max_length=max_length, stride=stride)
+
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, top_k: int | None = None) -> list[RowOutput]:
+        check_positive(top_k=top_k)
+        rows, processors = inputs
+        # A search for the best few leaves out labels that a mean over members, or a temperature, would need.
+        searched = top_k if len(self._members) == 1 and self.settings.temperature == 1 else None
+        by_member = [
+            processor.readings(member, rows, batch_size, searched)
+            for (member, _), processor in zip(self._members, processors, strict=True)
+        ]
+        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(rows, *by_member, strict=True)]
+
+    def postprocess(
+        self,
+        outputs: Sequence[RowOutput],
+        *,
+        top_k: int | None = None,
+        thresholds: Any = True,
+        probabilities: bool = False,
+        features: bool = False,
+        temperature: float | None = None,
+    ) -> list[Any]:
+        check_positive(temperature=temperature)
+        if top_k and (probabilities or features):
+            raise ValueError("top_k gives a list of labels, which has no place for probabilities or features.")
+        given = self.settings.thresholds if thresholds is True else None if thresholds is False else thresholds
+        read = [each for each in outputs if each.readings]
+        decided = iter(zip(*self._decide(read, given, temperature or self.settings.temperature), strict=True))
+        labels, results = self.settings.labels, []
+        for output in outputs:
+            result: Any = (
+                [] if top_k else {"label": "", "score": 0.0} | ({"labels": []} if self.settings.multi_label else {})
+            )
+            if output.readings:
+                scores, best, passes = next(decided)
+                result = {"label": labels[best], "score": float(scores[best])}
+                if top_k:
+                    order = np.argsort(-scores, kind="stable")[:top_k].tolist()
+                    results.append([{"label": labels[i], "score": float(scores[i])} for i in order])
+                    continue
+                if self.settings.multi_label:
+                    result["labels"] = [labels[i] for i in sorted(np.flatnonzero(passes), key=lambda i: -scores[i])]
+                if probabilities:
+                    result["probabilities"] = dict(zip(labels, scores.tolist(), strict=True))
+                if (evidence := output.readings[0].evidence) is not None:
+                    result["evidence"] = evidence
+            if features:
+                result["features"] = self._features(output)
+            results.append(result)
+        return results
+
+    def flatten(self, row: Row, result: Any) -> Result:
+        """Under names that tell predictions from a labelled file."""
+        return {f"found_{name}": cell for name, cell in super().flatten(row, result).items()}
+
+    def highlights(self, row: Row, result: Result) -> list[Highlight]:
+        spans = result.get("evidence") or [{"start": 0, "end": 0}]
+        named = ", ".join(result.get("labels") or [result["label"]])
+        return [
+            Highlight("text", each["start"], each["end"], named, each.get("weight", result["score"])) for each in spans
+        ]
+
+    def _decide(self, outputs: Sequence[RowOutput], thresholds: Any, temperature: float) -> tuple[Any, Any, Any]:
+        """For each row: every label's score, the best label, and which labels pass their thresholds."""
+        if not outputs:
+            return [], [], []
+        members = len(self._members)  # One that found no token is stood in for by the others.
+        by_member = np.array(
+            [(each.readings * members)[:members][i].probabilities for i in range(members) for each in outputs]
+        )
+        by_member = by_member.reshape(members, len(outputs), -1).astype(np.float64)
+        mean, rule = by_member.mean(0), getattr(self.settings, "combine", "mean")
+        if self.settings.multi_label:
+            limits = np.array(0.5 if thresholds is None else thresholds)
+            passes = (by_member >= limits).mean(0) > 0.5 if rule == "vote" else mean >= limits
+            return mean, mean.argmax(1).tolist(), passes
+        best = with_offsets(by_member, -np.log(1.0 if thresholds is None else thresholds), rule).argmax(1).tolist()
+        return mean if temperature == 1 else at_temperature(mean, temperature), best, [None] * len(best)
+
+    def _features(self, output: RowOutput) -> list[float]:
+        """The members' vectors end to end. A text without tokens has zeros."""
+        if any(isinstance(member, WindowedCheckpoint) for member, _ in self._members):
+            raise ValueError("Only a model that hf_spans trained gives features.")
+        if len(output.readings) < len(self._members):
+            return [0.0] * sum(member.head.in_features for member, _ in self._members)
+        return np.concatenate([each.features for each in output.readings]).tolist()

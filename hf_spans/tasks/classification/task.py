@@ -1,0 +1,147 @@
+"""Document classification, as the shared code sees it."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any, ClassVar
+
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from hf_spans.core.checkpoints import is_classifier
+from hf_spans.core.pipeline import Result
+from hf_spans.core.task import Columns, Roles, Task
+from hf_spans.data.columns import TEXT, Role
+from hf_spans.data.problems import DataError, RowProblems
+from hf_spans.data.reading import Table
+from hf_spans.data.rows import Examples, Row
+from hf_spans.encoders.defaults import pretrained_for
+from hf_spans.metrics.ranking import LabelTable
+from hf_spans.tasks.classification import columns, scoring, skew
+from hf_spans.tasks.classification.checkpoints import DEFAULT_CHECKPOINT, AutoModelForDocumentClassification
+from hf_spans.tasks.classification.configuration import CHOICES
+from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, DocumentClassificationModel
+from hf_spans.tasks.classification.pipeline import DocumentClassificationPipeline
+
+_MOST_LABELS_FOR_SIGMOIDS = 100  # Among more, nearly every answer is no, and a softmax learns to rank far sooner.
+
+
+class DocumentClassification(Task):
+    name = "document-classification"
+    hub_tag = "text-classification"
+    default_model = DEFAULT_CHECKPOINT
+    models = (DocumentClassificationModel, ClassifierEnsembleModel)
+    tuned_setting = "thresholds"
+    ensemble = ClassifierEnsembleModel
+    auto_model = AutoModelForDocumentClassification
+    stock_auto_model = AutoModelForSequenceClassification
+    pipeline = DocumentClassificationPipeline
+    flags: ClassVar[dict[str, dict[str, Any]]] = {
+        "head": {
+            "choices": CHOICES["head"],
+            "help": "by default softmax, or sigmoid for a few labels that may co-occur",
+        },
+        "pooling": {
+            "choices": CHOICES["pooling"],
+            "help": "over a window's tokens; by default, the encoder's usual one",
+        },
+        "long_text": {
+            "choices": CHOICES["long_text"],
+            "help": "pool all windows, by default by attention, or cut to one",
+        },
+        "sampling": {"choices": CHOICES["sampling"], "help": "even out the labels of the training rows"},
+        "augment": {
+            "type": float,
+            "metavar": "SHARE",
+            "help": "up-sample, and replace this share of the repeats' words",
+        },
+    }
+
+    def runs(self, model_or_config: Any) -> bool:
+        return super().runs(model_or_config) or is_classifier(model_or_config)
+
+    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+        return columns.with_labels_gathered(table, free), []
+
+    def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
+        return (TEXT,), (columns.LABEL,)
+
+    def find_labels(self, examples: Examples) -> list[str]:
+        return columns.find_labels(examples.rows) if "label" in examples.columns else []
+
+    def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+        return columns.check_labels(examples, problems, teaches)
+
+    def strata(self, examples: Examples) -> list[str]:
+        counts = skew.count_labels(examples.rows)
+        return [max(row["label"], key=counts.__getitem__, default="") for row in examples.rows]
+
+    def metric(self, settings: Any, columns: Columns) -> str:
+        return "precision_at_1" if settings.multi_label else "accuracy"
+
+    def score(self, metric: str, rows: Sequence[Row], results: Sequence[Result]) -> float:
+        return fmean(result["label"] in row["label"] for row, result in zip(rows, results, strict=True))
+
+    def details(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> dict[str, Any]:
+        return scoring.details(self.label_table(settings, rows, results), settings.multi_label)
+
+    def label_table(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> LabelTable:
+        return scoring.label_table(settings.labels, rows, results)
+
+    def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
+        return [(result["score"], result["label"] in row["label"])]
+
+    def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
+        return None if {*row["label"]} == {*scoring.chosen(result)} else (row["label"], scoring.chosen(result))
+
+    def example(self, examples: Examples) -> Row:
+        return {"text": "The soup was cold, but our waiter was lovely."}
+
+    def default_encoder(self, examples: Examples, device_type: str) -> str:
+        return pretrained_for(examples.rows, device_type)
+
+    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+        return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if encoder == "bilstm" else {}
+
+    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[DocumentClassificationModel, Any]:
+        counts = skew.count_labels(examples.rows)
+        shape: dict[str, Any] = {
+            "labels": examples.labels,
+            "label_counts": [counts[label] for label in examples.labels],
+            "multi_label": _is_multi_label(examples),
+        }
+        if len(examples.labels) > _MOST_LABELS_FOR_SIGMOIDS:
+            shape["head"] = "softmax"
+        model = DocumentClassificationModel.from_encoder(encoder, **shape | settings)
+        self.describe_data(model.config, examples)
+        return model, AutoTokenizer.from_pretrained(encoder)
+
+    def trainable(self, model: Any, tokenizer: Any) -> Any:
+        if is_classifier(model):
+            raise TypeError(
+                "A Hub classifier gets a new head: DocumentClassificationModel.from_encoder(name, labels=...)."
+            )
+        return model
+
+    def describe_data(self, config: Any, examples: Examples) -> None:
+        if _is_multi_label(examples) and not config.multi_label:
+            raise DataError(
+                f"Some rows of {examples.name} have no label or several. Build the model with multi_label=True."
+            )
+        if config.augment and config.sampling in ("down", "balanced"):
+            raise DataError(f"--augment rewords the repeats of --sampling up, and {config.sampling} makes none.")
+        counts = skew.count_labels(examples.rows)
+        config.note_reading(examples)
+        config.label_counts = config.label_counts or [counts[label] for label in config.labels]
+        config.weigh_classes(lambda: config.label_counts)
+
+    def training_rows(self, config: Any, rows: list[Row], seed: int) -> list[Row]:
+        return skew.resampled(rows, config.sampling, config.augment, seed)
+
+    def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
+        return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)
+
+
+def _is_multi_label(examples: Examples) -> bool:
+    return any(len(row["label"]) != 1 for row in examples.rows)
+
+
+TASK = DocumentClassification()
