@@ -189,7 +189,7 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
 def _names_without_header(records: Sequence[Sequence[Any]]) -> list[str] | None:
     """For two columns, where the first row's cell in one is among the few values that recur below it."""
     pairs = [record for record in records if len(record) == 2]
-    if len(records[0]) != 2 or find_column(map(str, records[0]), TEXT, {}):
+    if len(records[0]) != 2 or pairs.count(records[0]) > 1 or find_column(map(str, records[0]), TEXT, {}):
         return None
     values = [Counter(column) for column in zip(*pairs, strict=True)]
     is_label = [own[first] > 1 and len(own) <= len(pairs) / 2 for first, own in zip(records[0], values, strict=True)]
