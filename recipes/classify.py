@@ -13,6 +13,7 @@ import hf_spans
 
 TASK = "document-classification"
 FAMILIES = ["bag", "cnn", "bilstm", "sentence-transformers/all-MiniLM-L6-v2"]
+FROM_SCRATCH = ["bag", "cnn", "dpcnn", "bilstm", "han", "mlstm"]
 ROWS_TO_TIME = 500
 
 
@@ -56,7 +57,12 @@ def main() -> None:
         # One family keeps the output folder itself. All hold out the same rows, as they have the same seed.
         folder = Path(args.output_dir, name if len(names) > 1 else "")
         options = hf_spans.training_options(flags, TASK) | {"encoder": family}
-        trained = hf_spans.train(TASK, rows, args.changed(output_dir=str(folder)), eval_data=valid, **options)
+        own_args = args.changed(output_dir=str(folder))
+        if family in FROM_SCRATCH:
+            own_args.layer_decay, own_args.freeze_encoder, options["head_layers"] = None, False, None
+        else:
+            options["encoder_settings"] = {}
+        trained = hf_spans.train(TASK, rows, own_args, eval_data=valid, **options)
         if args.should_save:
             table[name] = measured(trained, texts)
             if flags.test_data:

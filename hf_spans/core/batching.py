@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 Features = dict[str, Any]
+_BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "text_mask")
 DRAW_WEIGHT = "draw_weight"  # A training window that has it is drawn in proportion to it.
 
 
@@ -48,3 +49,14 @@ def batches_by_length(lengths: Sequence[int], budget: int, most_rows: int | None
         size = min(max(1, budget // lengths[order[start]]), most_rows or len(order))
         yield order[start : start + size]
         start += size
+
+
+def in_parts(batch: Mapping[str, Tensor], budget: int) -> list[dict[str, Tensor]]:
+    """A batch of rows that hold windows end to end, in parts that keep to `budget` padded tokens, or are one row."""
+    if "window_lengths" not in batch or batch["input_ids"].numel() <= budget:
+        return [dict(batch)]
+    lengths = batch["attention_mask"].sum(1).tolist()
+    return [
+        {name: each[rows, : lengths[rows[0]]] if name in _BY_TOKEN else each[rows] for name, each in batch.items()}
+        for rows in batches_by_length(lengths, budget)
+    ]

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 # Each runs outwards from the value that changes nothing, which therefore wins a tie.
 TEMPERATURES = np.exp2(sorted(np.linspace(-3, 3, 97), key=abs))
-_PRIOR_POWERS = np.linspace(0, 1, 11)
+PRIOR_POWERS = np.linspace(0, 1, 11)
 _CLASS_OFFSETS = sorted(np.linspace(-1.5, 1.5, 13), key=abs)
 
 
@@ -43,7 +43,7 @@ def fit_offsets(probabilities: np.ndarray, score: Callable[[np.ndarray], float])
     def best(candidates: list[np.ndarray]) -> np.ndarray:
         return max(candidates, key=lambda offsets: score((logs + offsets).argmax(-1)))
 
-    offsets = best([-power * log_priors for power in _PRIOR_POWERS])
+    offsets = best([-power * log_priors for power in PRIOR_POWERS])
     for one_class in np.eye(logs.shape[-1]):
         offsets = best([offsets + step * one_class for step in _CLASS_OFFSETS])
     return offsets - offsets.min(-1, keepdims=True)

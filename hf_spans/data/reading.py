@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import logging
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -26,6 +27,7 @@ from hf_spans.data.squad import squad_questions
 
 logger = logging.getLogger(__name__)
 
+_SPLITS = ("train", "test", "valid", "validation", "val", "dev")
 _TEXT_FILES = ("", ".txt", ".md", ".eml")
 _DELIMITERS = ",\t;|"
 _RECORDS_TO_SNIFF = 50
@@ -189,7 +191,12 @@ def _from_records(name: str, records: Sequence[Sequence[Any]]) -> Table:
 def _names_without_header(records: Sequence[Sequence[Any]]) -> list[str] | None:
     """For two columns, where the first row's cell in one is among the few values that recur below it."""
     pairs = [record for record in records if len(record) == 2]
-    if len(records[0]) != 2 or pairs.count(records[0]) > 1 or find_column(map(str, records[0]), TEXT, {}):
+    if (
+        len(records[0]) != 2
+        or any(map(is_blank, records[0]))
+        or pairs.count(records[0]) > 1
+        or find_column(map(str, records[0]), TEXT, {})
+    ):
         return None
     values = [Counter(column) for column in zip(*pairs, strict=True)]
     is_label = [own[first] > 1 and len(own) <= len(pairs) / 2 for first, own in zip(records[0], values, strict=True)]
@@ -257,6 +264,7 @@ def _is_prose(text: str) -> bool:
     """No header, which would name a text, and no separator that most lines have as often."""
     by_delimiter = [list(filter(None, _first_records(text, delimiter))) for delimiter in _DELIMITERS]
     has_header = any(find_column(record, TEXT, {}) for records in by_delimiter for record in records[:3])
+    has_header |= re.match(r"\s*[A-Za-z_]+\r?\n", text) is not None  # A lone word may name its column.
     return not has_header and all(_whole_rows(own)[0] <= max(len(own) * 0.8, 1) for own in by_delimiter)
 
 
@@ -267,6 +275,8 @@ def _read_class_folders(path: Path, encoding: str | None) -> Table:
     texts = [each for each in files if each.suffix.lower() in _TEXT_FILES or each.suffix[1:].isdecimal()]
     if not texts:
         raise DataError(f"{path} is a folder; name a file in it, or give it a folder of .txt files for each class.")
+    if splits := sorted({each.parts[0] for each in texts if len(each.parts) > 2} & set(_SPLITS)):
+        raise DataError(f"{path} holds splits, not classes. Name one of them, such as {path / splits[-1]}.")
     if others := sorted(map(str, set(files) - set(texts))):
         logger.warning(f"{path}: passing over {some(others, 3)}, as not text files.")
     rows = (

@@ -54,7 +54,9 @@ class BagEncoder(ScratchEncoder):
     def __init__(self, config: BagConfig) -> None:
         super().__init__(config)
         self.finder = WordFinder(config.alphabet_size, config.vocab_size, config.buckets)
-        self.embed_tokens = nn.Embedding(config.vocab_size + config.buckets, config.embedding_size, sparse=True)
+        # Several GPUs cannot share sparse gradients.
+        is_sparse = torch.cuda.device_count() < 2
+        self.embed_tokens = nn.Embedding(config.vocab_size + config.buckets, config.embedding_size, sparse=is_sparse)
         self.post_init()
 
     @torch.no_grad()

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, get_origin
 
 import numpy as np
 import torch
+from safetensors.torch import save_file
 
 from hf_spans.data.rows import encodable
 from hf_spans.data.vectors import read_vectors
@@ -80,14 +81,16 @@ def new_encoder(
             f"; {Path(word_vectors or '').name} covers {len(found) / len(counts):.0%} of the distinct training words, "
             f"and {sum(found) / counts.total():.0%} of all"
         )
-    encoder.save_pretrained(folder)
+    # Among several processes, `save_pretrained` would write for the first alone, and each needs its copy.
+    config.save_pretrained(folder)
+    save_file(encoder.state_dict(), Path(folder, "model.safetensors"), {"format": "pt"})
     tokenizer.save_pretrained(folder)
     return report + "."
 
 
 def _config(name: str, settings: dict[str, Any]) -> ScratchConfig:
     config_class = ENCODERS[name].config_class
-    kinds = {
+    kinds: dict[str, Any] = {
         setting: get_origin(kind) or kind
         for setting, kind in (get_annotations(ScratchConfig) | get_annotations(config_class)).items()
         if setting not in _NOT_SETTINGS and get_origin(kind) is not ClassVar

@@ -11,7 +11,7 @@ from transformers import EarlyStoppingCallback
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
-from hf_spans.core.batching import DRAW_WEIGHT, as_columns
+from hf_spans.core.batching import DRAW_WEIGHT, as_columns, in_parts, token_budget
 from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
@@ -75,6 +75,7 @@ class SpanTrainer(TrainerWithSampler):
             weights = windows[DRAW_WEIGHT][:] if DRAW_WEIGHT in windows.column_names else None
             self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed, weights)
             self.add_callback(self.sampler)
+        self._share_of_step = 1.0
         self.is_frozen = getattr(args, "freeze_encoder", False) and isinstance(model, EncoderHeadModel)
         if self.is_frozen and (model.head is None or not is_pretrained(model.encoder.config)):
             raise ValueError("freeze_encoder needs a pretrained encoder and a new head. Name an --encoder or a --head.")
@@ -90,6 +91,22 @@ class SpanTrainer(TrainerWithSampler):
         frozen = frozen_encoder(self.model, self.args.world_size) if self.is_frozen else nullcontext()
         with without_cudnn_attention(), frozen:
             return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
+        """Long texts go through in parts whose gradients add up, so that a step's memory is bounded."""
+        is_heavy = is_pretrained(self.model.config.get_text_config()) and not self.is_frozen
+        parts = in_parts(inputs, token_budget(self.args.device) * (4 if is_heavy else 64))
+        losses = []
+        for part in parts:
+            self._share_of_step = len(part["input_ids"]) / len(inputs["input_ids"])
+            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(model):
+                losses.append(super().training_step(model, part, num_items_in_batch))
+        self._share_of_step = 1.0
+        return sum(losses)
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any) -> Any:
+        loss, outputs = super().compute_loss(model, inputs, True, **options)
+        return (loss * self._share_of_step, outputs) if return_outputs else loss * self._share_of_step
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
         is_new = self.optimizer is None

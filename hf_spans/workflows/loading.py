@@ -6,7 +6,7 @@ from typing import Any, Literal
 import transformers
 
 from hf_spans.core.examples import load_rows
-from hf_spans.core.registry import task_of
+from hf_spans.core.registry import TASK_PACKAGES, get_task, task_of
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Examples
 from hf_spans.registration import register
@@ -15,7 +15,10 @@ from hf_spans.registration import register
 def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
     """The pipeline of a saved model, for its own task unless another is named. A pipeline is returned as it is."""
     if isinstance(model, transformers.Pipeline):
-        model.task = model.task or task_of(model.model).name  # One that was built by its class has none.
+        # One that was built by its class has no task.
+        model.task = model.task or next(
+            (name for name in TASK_PACKAGES if isinstance(model, get_task(name).pipeline)), ""
+        )
         return model
     register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():

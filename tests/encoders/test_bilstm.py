@@ -51,7 +51,9 @@ def test_it_starts_from_word_vectors(tmp_path, name, content):
     assert "covers 50% of the distinct training words, and 75% of all" in report
 
 
-@pytest.mark.parametrize("content", ["cat 1 2\ndog 3\n", "cat 1 2\ndog 0.125 3 4\n", "cat 1 2\ndog 3 x\n", "cat 1 2\ndog 3 nan\n"])
+@pytest.mark.parametrize(
+    "content", ["cat 1 2\ndog 3\n", "cat 1 2\ndog 0.125 3 4\n", "cat 1 2\ndog 3 x\n", "cat 1 2\ndog 3 nan\n"]
+)
 def test_a_bad_line_of_vectors_is_named(tmp_path, content):
     (tmp_path / "a.txt").write_text(content)
     with pytest.raises(hf_spans.DataError, match=r"a\.txt, line 2: not a word and 2 numbers"):

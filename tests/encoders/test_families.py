@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from tiny import CLASSIFYING_TASK, TAGGING_TASK, arguments, documents, sentences
+from tiny import CLASSIFYING_TASK, TAGGING_TASK, arguments, documents, run_python, sentences, write_rows
 from transformers import AutoModel, AutoTokenizer, pipeline
 
 import hf_spans
@@ -78,3 +78,30 @@ def test_a_bag_knows_order_only_by_its_ngrams_and_has_sparse_gradients(tmp_path,
     assert torch.allclose(*vectors, atol=1e-7) == is_alike
     vectors.sum().backward()
     assert model.embed_tokens.weight.grad.is_sparse
+
+
+def test_two_processes_train_from_scratch_on_texts_of_any_length(tmp_path):
+    rows = documents(130)
+    rows[0]["text"] = "so " * 2000 + rows[0]["text"]  # One process takes this step in parts, and the other whole.
+    command = [
+        "train",
+        CLASSIFYING_TASK,
+        "--data",
+        write_rows(tmp_path / "a.csv", rows),
+        "--output_dir",
+        tmp_path / "run",
+    ]
+    flags = [
+        "--encoder",
+        "bag",
+        "--encoder_settings",
+        "buckets=500",
+        "--max_steps",
+        30,
+        "--per_device_train_batch_size",
+        16,
+    ]
+    (tmp_path / "main.py").write_text("from hf_spans.cli import main\nmain()")
+    launch = ["-m", "torch.distributed.run", "--standalone", "--local_addr", "127.0.0.1", "--nproc_per_node", 2]
+    run_python(*launch, tmp_path / "main.py", *command, *flags)
+    assert hf_spans.evaluate(tmp_path / "run", documents(40, 1))["score"] > 0.9

@@ -1,9 +1,10 @@
 from types import SimpleNamespace
 
 import pytest
+import torch
 from datasets import Dataset
-from tiny import ROWS, TASK, arguments
-from transformers import AutoTokenizer, BertConfig, pipeline, set_seed
+from tiny import ROWS, TASK, arguments, reviews
+from transformers import AutoModel, AutoTokenizer, BertConfig, pipeline, set_seed
 
 from hf_spans import SpanExtractionModel, SpanTrainer, SpanTrainingArguments, evaluate
 
@@ -50,3 +51,20 @@ def test_it_checks_rows_as_every_other_reader_does(one_stage, tmp_path):
     for call in (trainer.evaluate, trainer.predict):
         with pytest.raises(ValueError, match="'angry' is an unknown sentiment"):
             call([ROWS[0] | {"sentiment": "angry"}])
+
+
+def test_a_step_in_parts_has_the_gradient_of_the_whole(aspects, tmp_path, monkeypatch):
+    model, rows = AutoModel.from_pretrained(aspects.args.output_dir), reviews(5)
+    rows[2]["content"] *= 40
+    monkeypatch.setattr(model, "train", lambda mode=True: model)  # No dropout.
+    trainer = SpanTrainer(model, arguments(tmp_path), train_dataset=rows, processing_class=aspects.pipeline.tokenizer)
+    batch, sizes = next(iter(trainer.get_train_dataloader())), []
+    (whole := model(**batch).loss).backward()
+    expected = [each.grad for each in model.parameters()]
+    model.zero_grad()
+    monkeypatch.setattr("hf_spans.training.trainer.token_budget", lambda device: 25)
+    model.head.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[1].numel()))
+    trainer.current_gradient_accumulation_steps = 1
+    torch.testing.assert_close(trainer.training_step(model, batch), whole.detach())
+    torch.testing.assert_close([each.grad for each in model.parameters()], expected)
+    assert sum(sizes) < 1.1 * batch["attention_mask"].sum()

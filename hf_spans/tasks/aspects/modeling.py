@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
-from hf_spans.core.batching import batches_by_length
 from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
 from hf_spans.core.losses import label_loss
@@ -18,8 +17,6 @@ from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.tasks.aspects.configuration import AspectEnsembleConfig, AspectSentimentConfig, VerdictSettings
 from hf_spans.tasks.aspects.heads import HEADS, AspectDecoder
 from hf_spans.tasks.aspects.processing import AspectSentimentProcessor
-
-_MOST_PADDED_TOKENS = 32_768
 
 
 @dataclass
@@ -78,33 +75,12 @@ class AspectSentimentModel(EncoderHeadModel):
     ) -> AspectOutput:
         """A row may hold several windows end to end. The head reads the tokens of `text_mask` in all of them."""
         attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        is_text = (attention_mask if text_mask is None else text_mask).bool()
-        inputs = input_ids, attention_mask, token_type_ids, window_lengths, is_text
-        is_lopsided = attention_mask.numel() > max(_MOST_PADDED_TOKENS, 2 * int(attention_mask.sum()))
-        logits, token_weights = self._judge_by_length(*inputs) if is_lopsided else self._judge(*inputs)
+        hidden = self.encode_windows(input_ids, attention_mask, token_type_ids, window_lengths)
+        logits, token_weights = self.head(hidden, (attention_mask if text_mask is None else text_mask).bool())
         loss = (
             None if labels is None else label_loss(logits, labels, self.config.class_weights, self.config.focal_gamma)
         )
         return AspectOutput(loss=loss, logits=logits.float(), token_weights=token_weights.float())
-
-    def _judge(self, ids: Tensor, mask: Tensor, types: Any, window_lengths: Any, is_text: Tensor) -> Any:
-        return self.head(self.encode_windows(ids, mask, types, window_lengths), is_text)
-
-    def _judge_by_length(self, ids: Tensor, mask: Tensor, types: Any, window_lengths: Any, is_text: Tensor) -> Any:
-        """In groups of like length, so that one huge review does not widen the rest of its batch."""
-        lengths = mask.sum(1).tolist()
-        groups = list(batches_by_length(lengths, _MOST_PADDED_TOKENS))
-        logits, weights = [], []
-        for rows in groups:
-            at = rows, slice(lengths[rows[0]])
-            own: list[Any] = [
-                None if each is None else each[at] for each in (ids, mask, types, window_lengths, is_text)
-            ]
-            own_logits, own_weights = self._judge(*own)
-            logits.append(own_logits)
-            weights.append(nn.functional.pad(own_weights, (0, ids.shape[1] - own_weights.shape[-1])))
-        back = torch.tensor([row for rows in groups for row in rows]).argsort()
-        return torch.cat(logits)[back], torch.cat(weights)[back]
 
 
 class AspectEnsembleModel(EnsembleModel):

@@ -26,13 +26,13 @@ _FEWEST_ROWS_TO_SUSPECT = 50
 def with_labels_gathered(table: Table, free: Sequence[str]) -> Table:
     """The table with its ClassLabel numbers as names. Columns of 0 and 1, one a label, become one column of lists."""
     frame = table.with_class_names()
-    flags = [name for name in free if set(map(label_text, frame[name])) <= {*_YES, *_NO}]
-    if len(flags) > 1 and not find_column(free, LABEL, {}):
-        lists = [
-            [name for name, cell in zip(flags, cells, strict=True) if label_text(cell) in _YES]
-            for cells in frame[flags].itertuples(index=False)
-        ]
-        frame = frame.assign(label=lists)
+    if not find_column(free, LABEL, {}):
+        cells = {name: list(map(label_text, frame[name])) for name in free}
+        flags = [name for name, own in cells.items() if sum(cell in _YES + _NO for cell in own) > len(own) / 2]
+        if len(flags) > 1:
+            logger.warning(f"{table.name}: the columns {some(flags)} are the labels. --label_column names another.")
+            by_row = zip(*(cells[name] for name in flags), strict=True)
+            frame = frame.assign(label=[_marked(flags, own) for own in by_row])
     return replace(table, frame=frame)
 
 
@@ -45,7 +45,11 @@ def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> di
     rows, labels, known = examples.rows, examples.labels, set(examples.labels)
     for row, given in zip(rows, _as_lists(rows, labels), strict=True):
         if given is None:
-            problems.add(row["row"], f"{examples.columns['label']!r} is empty", "Fill it in, or for no label write []")
+            problems.add(
+                row["row"],
+                f"{examples.columns['label']!r} is empty",
+                "Fill it in, with [] for no label, or 0 or 1 in a label's own column",
+            )
         matched = (each if each in known else match_label(each, labels) or each for each in given or ())
         row["label"] = list(dict.fromkeys(matched))
         for label in row["label"] if teaches else ():
@@ -64,6 +68,12 @@ def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> di
     if lone:
         logger.warning(f"{examples.name}: {count(len(lone), 'label')} with one row, too few to learn: {some(lone)}.")
     return {"labels_with_one_row": len(lone)}
+
+
+def _marked(names: Sequence[str], cells: Sequence[str | None]) -> list[str] | None:
+    """None, which makes the row a bad one, where a cell says neither yes nor no."""
+    is_clear = all(cell in _YES + _NO for cell in cells)
+    return [name for name, cell in zip(names, cells, strict=True) if cell in _YES] if is_clear else None
 
 
 def _as_lists(rows: Sequence[Row], known: Sequence[str]) -> list[list[str] | None]:

@@ -62,6 +62,8 @@ class DocumentClassificationConfig(EncoderHeadConfig, DecisionSettings):
                 raise ValueError(f"There is no {name} {getattr(self, name)!r}. Choose from {', '.join(choices)}.")
         if not 0 <= self.augment < 1:
             raise ValueError(f"augment is a share of the words, such as 0.1, not {self.augment}.")
+        if self.head == "sigmoid":  # The stock pipeline goes by this.
+            self.problem_type = "multi_label_classification"
         super().__post_init__(**kwargs)
 
 

@@ -105,8 +105,7 @@ class DocumentClassificationModel(EncoderHeadModel):
             if self.over_tokens is None:
                 output = self.encoder(input_ids=ids, attention_mask=mask)
                 vectors.append(output.last_hidden_state[:, 0])
-                if ids is input_ids:
-                    shown = {name: output.get(name) for name in ("token_weights", "sentence_numbers")}
+                shown = {name: output.get(name) for name in ("token_weights", "sentence_numbers")}
             else:
                 vectors.append(self.over_tokens(self.encode(ids, mask, own_types), mask.bool()))
         windows = torch.ones_like(input_ids[:, 0]) if window_lengths is None else (window_lengths > 0).sum(1)

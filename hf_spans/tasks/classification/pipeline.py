@@ -130,7 +130,9 @@ class DocumentClassificationPipeline(SpansPipeline):
         by_member = by_member.reshape(members, len(outputs), -1).astype(np.float64)
         mean, rule = by_member.mean(0), getattr(self.settings, "combine", "mean")
         if self.settings.multi_label:
-            limits = np.array(0.5 if thresholds is None else thresholds)
+            is_shared = self._members[0][0].config.head != "sigmoid"  # True labels then split one whole among them.
+            unfitted = mean.max(1, keepdims=True) / 2 if is_shared else 0.5
+            limits = np.array(unfitted if thresholds is None else thresholds)
             passes = (by_member >= limits).mean(0) > 0.5 if rule == "vote" else mean >= limits
             return mean, mean.argmax(1).tolist(), passes
         best = with_offsets(by_member, -np.log(1.0 if thresholds is None else thresholds), rule).argmax(1).tolist()

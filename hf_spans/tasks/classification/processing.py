@@ -1,14 +1,17 @@
 """Rows into model inputs, and model outputs into probabilities and evidence."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from hf_spans.core.batching import DRAW_WEIGHT, Features
 from hf_spans.core.inference import batch_outputs
 from hf_spans.core.losses import IGNORED
+from hf_spans.core.modeling import has_token_vectors
 from hf_spans.core.processing import EncodedRow, end_to_end
 from hf_spans.core.processor import EncoderProcessor
 from hf_spans.data.rows import Row
@@ -16,6 +19,11 @@ from hf_spans.tasks.classification.configuration import CUTS
 from hf_spans.tasks.classification.evidence import heaviest_sentences
 from hf_spans.tasks.classification.skew import rarity
 
+_TO_PROBABILITIES: Any = {
+    "softmax": partial(torch.softmax, dim=-1),
+    "sigmoid": torch.sigmoid,
+    "hierarchical": torch.exp,
+}
 _HEAD_SHARE = {"head": 1.0, "tail": 0.0, "head_tail": 128 / 510}  # Sun et al. (2019) keep 128 and 382 tokens.
 
 
@@ -32,6 +40,15 @@ class DocumentClassificationProcessor(EncoderProcessor):
 
     task_name = "document-classification"
     padding = MappingProxyType({"labels": IGNORED})
+
+    def __init__(self, tokenizer: Any, config: Any, **window_options: int | None) -> None:
+        super().__init__(tokenizer, config, **window_options)
+        reads_whole = not has_token_vectors(config.encoder_config) and config.long_text not in CUTS
+        if reads_whole and self.tokenize.max_length < tokenizer.model_max_length:
+            raise ValueError("This encoder reads a text whole, so max_length goes only with a long_text that cuts it.")
+
+    def collate(self, windows: list[Features]) -> dict[str, torch.Tensor]:
+        return {name: each for name, each in super().collate(windows).items() if name != DRAW_WEIGHT}
 
     def windows(self, rows: Sequence[Row]) -> list[Features]:
         numbers = {label: i for i, label in enumerate(self.config.labels)}
@@ -53,7 +70,7 @@ class DocumentClassificationProcessor(EncoderProcessor):
 
         def forward(**batch: Any) -> list[tuple[Any, ...]]:
             output = model(**batch, top_k=top_k)
-            probabilities = output.logits.sigmoid() if self.config.head == "sigmoid" else output.logits.softmax(-1)
+            probabilities = _TO_PROBABILITIES[self.config.head](output.logits)
             parts = probabilities, output.features, output.token_weights, output.sentence_numbers
             arrays = ([None] * len(probabilities) if each is None else each.float().cpu().numpy() for each in parts)
             return list(zip(*arrays, strict=True))

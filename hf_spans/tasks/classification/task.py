@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hf_spans.core.checkpoints import is_classifier
+from hf_spans.core.decisions import at_temperature
 from hf_spans.core.pipeline import Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
@@ -15,7 +16,7 @@ from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
 from hf_spans.encoders.defaults import pretrained_for
 from hf_spans.metrics.ranking import LabelTable
-from hf_spans.tasks.classification import columns, scoring, skew
+from hf_spans.tasks.classification import columns, scoring, skew, tuning
 from hf_spans.tasks.classification.checkpoints import DEFAULT_CHECKPOINT, AutoModelForDocumentClassification
 from hf_spans.tasks.classification.configuration import CHOICES
 from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, DocumentClassificationModel
@@ -84,7 +85,12 @@ class DocumentClassification(Task):
         return scoring.details(self.label_table(settings, rows, results), settings.multi_label)
 
     def label_table(self, settings: Any, rows: Sequence[Row], results: Sequence[Result]) -> LabelTable:
-        return scoring.label_table(settings.labels, rows, results)
+        table = scoring.label_table(settings.labels, rows, results)
+        if settings.multi_label:
+            return table
+        # The temperature may have been fitted on these very rows, so it is taken out again.
+        untempered = at_temperature(table.probabilities, 1 / settings.temperature) * (table.probabilities > 0)
+        return table._replace(probabilities=untempered)
 
     def scores_and_outcomes(self, row: Row, result: Result) -> list[tuple[float, bool]]:
         return [(result["score"], result["label"] in row["label"])]
@@ -137,7 +143,7 @@ class DocumentClassification(Task):
         return skew.resampled(rows, config.sampling, config.augment, seed)
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
-        return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)
+        return tuning.fit_settings(pipeline.settings, outputs, may_change_answers)
 
 
 def _is_multi_label(examples: Examples) -> bool:

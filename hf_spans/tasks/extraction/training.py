@@ -50,6 +50,7 @@ def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: li
         rows,
         seed=run.args.seed + fold,
         per_device_train_batch_size=batch_size,
+        layer_decay=None,
         gradient_accumulation_steps=1,
         gradient_checkpointing=False,
         activation_checkpointing=False,

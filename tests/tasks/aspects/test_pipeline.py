@@ -99,15 +99,3 @@ def test_folds_answer_as_one(encoders, tmp_path, combine):
     trained = hf_spans.train(ASPECT_TASK, reviews(120), args, encoder=chosen, folds=2, combine=combine, **settings)
     assert (trained.pipeline.model.config.combine, trained.metrics["scored_on"]) == (combine, "out_of_fold")
     assert trained.pipeline("the bus, rude host, the rain, the view")["staff"]["label"] == "-1"
-
-
-def test_one_huge_review_does_not_widen_its_training_batch(aspects, monkeypatch):
-    model, rows = aspects.pipeline.model, reviews(5)
-    rows[2]["content"] *= 40
-    processor = model.processor(aspects.pipeline.tokenizer)
-    batch = processor.collate(processor.windows(hf_spans.load_rows(ASPECT_TASK, rows, like=model.config).rows))
-    whole, sizes = model(**batch), []
-    monkeypatch.setattr("hf_spans.tasks.aspects.modeling._MOST_PADDED_TOKENS", 100)
-    with model.head.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[1].numel())):
-        torch.testing.assert_close(dict(model(**batch)), dict(whole))
-    assert sum(sizes) < 1.1 * batch["attention_mask"].sum()

@@ -32,6 +32,9 @@ def test_a_folder_a_class(tmp_path):
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_text(path)
     assert read(tmp_path) == [("food/1.txt", ["food"]), ("food/more/2", ["food"]), ("travel/1.txt", ["travel"])]
+    (tmp_path / "food").rename(tmp_path / "train")
+    with pytest.raises(DataError, match="holds splits"):
+        read(tmp_path)
 
 
 def test_spellings_numbers_and_class_labels():
@@ -71,3 +74,8 @@ def test_a_comma_may_be_part_of_one_label():
 def test_what_cannot_be_learned_is_refused(labels, message):
     with pytest.raises(DataError, match=message):
         read([{"text": "x", "label": label} for label in labels])
+
+
+def test_a_stray_cell_in_a_labels_column_is_named():
+    with pytest.raises(DataError, match="row 2: 'label' is empty"):
+        read(Dataset.from_dict({"text": ["x", "y", "z"], "a": ["1", "0", ""], "b": ["0", "1", "1"]}))

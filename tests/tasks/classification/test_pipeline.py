@@ -54,7 +54,7 @@ def test_the_report_is_scikit_learns(classifier, tmp_path):
     rows = documents(60, 1)
     for row, other in zip(rows[:20], documents(20, 2), strict=True):
         row["label"] = other["label"]
-    results, expected = classifier.pipeline(rows, probabilities=True), [row["label"] for row in rows]
+    results, expected = classifier.pipeline(rows, probabilities=True, temperature=1), [row["label"] for row in rows]
     found, scores = (
         [each["label"] for each in results],
         np.array([list(each["probabilities"].values()) for each in results]),
@@ -87,6 +87,10 @@ def test_several_labels(tmp_path, head):
     )
     assert sorted(trained.pipeline("the soup was. I like rain so")["labels"]) == ["food", "weather"]
     assert {each["label"] for each in trained.pipeline("the soup was. I like rain so", top_k=2)} == {"food", "weather"}
+    assert trained.pipeline("soup and rain", top_k=1)[0]["score"] == pytest.approx(
+        trained.pipeline("soup and rain")["score"]
+    )
+    assert len(trained.pipeline("the soup was. I like rain so", thresholds=False)["labels"]) == 2
     assert (trained.metrics["metric"], trained.metrics["score"]) == ("precision_at_1", 1)
     assert (
         trained.pipeline("soup", thresholds=1e-30)["labels"][0] == "food"
