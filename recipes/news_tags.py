@@ -13,10 +13,12 @@ TASK = "span-tagging"
 BILSTM_SCHEDULE = {
     "per_device_train_batch_size": 100,
     "weight_decay": 0.0,
-    "learning_rate": 1e-2,
+    "learning_rate": 2e-2,
     "num_train_epochs": 30,
 }
-HUB_SCHEDULE = {"num_train_epochs": 10}
+# GRU cells and more dropout did better than its LSTM cells and 0.2, on a split of the training rows.
+BILSTM_SETTINGS = {"cell": "gru", "dropout": 0.4, "character_size": 20}
+HUB_SCHEDULE = {"num_train_epochs": 6}
 
 
 def main() -> None:
@@ -30,8 +32,9 @@ def main() -> None:
         parser.error("--data is required: a word and its tag on each line, and a blank line after each query")
 
     options: dict[str, Any] = hf_spans.training_options(flags, TASK)
-    if flags.word_vectors:
-        options["encoder_settings"].setdefault("fixed_vectors", True)
+    if is_bilstm:
+        usual = BILSTM_SETTINGS | {"fixed_vectors": bool(flags.word_vectors)}
+        options |= {"encoder_settings": usual | options["encoder_settings"], "head_dropout": 0.5}
     if not flags.eval_data and options.get("folds", 1) == 1:
         options.setdefault("held_out", 0.2)
 
