@@ -47,7 +47,10 @@ class BagConfig(ScratchConfig):
 
 
 class BagEncoder(ScratchEncoder):
-    """Words, word n-grams and character n-grams are each averaged, so that the many pieces do not drown the words."""
+    """Words, word n-grams and character n-grams are each averaged, so that the many pieces do not drown the words.
+
+    Each counts once however often it recurs, or else `the` and commas would make up most of a long text's mean.
+    """
 
     config_class = BagConfig
 
@@ -80,8 +83,10 @@ class BagEncoder(ScratchEncoder):
         rows, shares = [], []
         for kind in filter(None, kinds):
             own, is_real = (torch.cat(each, dim=1) for each in zip(*kind, strict=True))
+            own = own.where(is_real, -1).sort(1).values
+            is_first = own != nn.functional.pad(own, (1, 0), value=-1)[:, :-1]
             rows.append(own)
-            shares.append(is_real / is_real.sum(1, keepdim=True).clamp(min=1))
+            shares.append(is_first / is_first.sum(1, keepdim=True).clamp(min=1))
         return BaseModelOutput(last_hidden_state=self._weighted_sum(torch.cat(rows, 1), torch.cat(shares, 1))[:, None])
 
     def _ngrams(self, items: Tensor, is_real: Tensor, lengths: range) -> list[tuple[Tensor, Tensor]]:
