@@ -90,7 +90,7 @@ class Task(ABC):
     @abstractmethod
     def default_encoder(self, examples: Examples, device_type: str) -> str: ...
 
-    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+    def encoder_settings(self, encoder: str, examples: Examples, device_type: str) -> dict[str, Any]:
         """For one of our encoders, the settings that suit the task better than its own."""
         return {}
 

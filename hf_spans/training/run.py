@@ -85,7 +85,8 @@ class Run:
         if encoder not in ENCODERS:
             return self.task.build(encoder, self.examples, **self.model_settings)
         texts = (text for row in rows for text in (*texts_of(row), row.get(self.task.pipeline.label_role, "")))
-        settings = self.task.encoder_settings(encoder, self.args.device.type) | dict(self.encoder_settings)
+        settings = self.task.encoder_settings(encoder, self.examples, self.args.device.type)
+        settings |= self.encoder_settings
         with TemporaryDirectory() as folder:
             say(self.args, new_encoder(encoder, texts, folder, **settings))
             model, tokenizer = self.task.build(folder, self.examples, **self.model_settings)

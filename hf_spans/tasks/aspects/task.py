@@ -78,7 +78,7 @@ class AspectSentiment(Task):
         is_slow = is_chinese(examples.rows) and device_type != "cuda"  # Chinese has no small pretrained encoder.
         return "bilstm" if is_slow else pretrained_for(examples.rows, device_type)
 
-    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+    def encoder_settings(self, encoder: str, examples: Examples, device_type: str) -> dict[str, Any]:
         is_too_slow = encoder == "bilstm" and device_type == "cpu"  # At full size it does twenty times the work.
         return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if is_too_slow else {}
 

@@ -69,7 +69,8 @@ class DocumentClassificationModel(EncoderHeadModel):
 
     @classmethod
     def on_loaded_encoder(cls, encoder: Any, tokenizer: Any, max_length: int | None = None, **settings: Any) -> Self:
-        usual = {"pooling": getattr(encoder.config, "usual_pooling", "mean")}
+        usual: dict[str, Any] = {"pooling": getattr(encoder.config, "usual_pooling", "mean")}
+        usual["head_dropout"] = getattr(encoder.config, "usual_head_dropout", 0.1)
         if settings.get("multi_label"):
             usual["head"] = "sigmoid"
         return super().on_loaded_encoder(encoder, tokenizer, max_length, **usual | settings)

@@ -23,6 +23,7 @@ from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, Docu
 from hf_spans.tasks.classification.pipeline import DocumentClassificationPipeline
 
 _MOST_LABELS_FOR_SIGMOIDS = 100  # Among more, nearly every answer is no, and a softmax learns to rank far sooner.
+_MOST_WEIGHTS_IN_BUCKETS = 16_000_000
 
 
 class DocumentClassification(Task):
@@ -104,7 +105,11 @@ class DocumentClassification(Task):
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         return pretrained_for(examples.rows, device_type)
 
-    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+    def encoder_settings(self, encoder: str, examples: Examples, device_type: str) -> dict[str, Any]:
+        if encoder == "bag":  # Few labels need only short vectors, which leaves room for fewer n-grams to share one.
+            size = 16 if len(examples.labels) <= 16 else 64 if len(examples.labels) <= 100 else 128
+            characters = sum(len(row["text"]) for row in examples.rows)
+            return {"embedding_size": size, "buckets": min(characters, _MOST_WEIGHTS_IN_BUCKETS // size)}
         return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if encoder == "bilstm" else {}
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[DocumentClassificationModel, Any]:

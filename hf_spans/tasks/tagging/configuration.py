@@ -31,12 +31,14 @@ class SpanTaggingConfig(EncoderHeadConfig, TagSettings):
     """
     Args:
         head: `softmax`, or `crf`, which also learns what tag follows what.
+        whole_handles: Whether each handle, hashtag and URL is one word. The training rows decide.
     """
 
     model_type = "hf_spans_tagger"
 
     head: str = "softmax"
     head_dropout: float = 0.1
+    whole_handles: bool = False
 
 
 class TaggerEnsembleConfig(EnsembleConfig, TagSettings):

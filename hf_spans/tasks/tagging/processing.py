@@ -15,7 +15,7 @@ from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow
 from hf_spans.core.processor import EncoderProcessor
 from hf_spans.data.rows import Row
-from hf_spans.tasks.tagging.words import word_tags
+from hf_spans.tasks.tagging.words import word_tags, words_with_whole_handles
 from hf_spans.text.words import word_spans
 
 
@@ -70,15 +70,15 @@ class SpanTaggingProcessor(EncoderProcessor):
         return [Reading(each.words, own) for each, own in zip(encoded, by_row, strict=True)]
 
     def _encode(self, rows: Sequence[Row]) -> list[_Encoded]:
-        words = [_visible_words(row["text"]) for row in rows]
+        words = [_visible_words(row["text"], self.config.whole_handles) for row in rows]
         spaced = [
             "".join(" " + row["text"][start:end] for start, end in own) for row, own in zip(rows, words, strict=True)
         ]
         return list(map(_aligned, self.tokenize([[text] for text in spaced]), words))
 
 
-def _visible_words(text: str) -> list[tuple[int, int]]:
-    words = word_spans(text)
+def _visible_words(text: str, whole_handles: bool) -> list[tuple[int, int]]:
+    words = words_with_whole_handles(text) if whole_handles else word_spans(text)
     return words if text.isprintable() else [word for word in words if category(text[word[0]]) not in ("Cc", "Cf")]
 
 

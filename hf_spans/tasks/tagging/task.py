@@ -16,7 +16,7 @@ from hf_spans.tasks.tagging import columns, scoring
 from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForSpanTagging, is_token_classifier
 from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingModel, TaggerEnsembleModel
 from hf_spans.tasks.tagging.pipeline import SpanTaggingPipeline
-from hf_spans.tasks.tagging.words import spans_in, word_tags
+from hf_spans.tasks.tagging.words import labels_handles_whole, spans_in, word_tags
 from hf_spans.text.words import word_spans
 
 
@@ -80,7 +80,7 @@ class SpanTagging(Task):
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         return pretrained_for(examples.rows, device_type)
 
-    def encoder_settings(self, encoder: str, device_type: str) -> dict[str, Any]:
+    def encoder_settings(self, encoder: str, examples: Examples, device_type: str) -> dict[str, Any]:
         return {"layers": 1, "lstm_size": 150, "dropout": 0.2, "character_size": 50} if encoder == "bilstm" else {}
 
     def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanTaggingModel, Any]:
@@ -98,7 +98,8 @@ class SpanTagging(Task):
             counts = Counter(tag for row in examples.rows for tag in word_tags(row["spans"], word_spans(row["text"])))
             return [counts[tag] for tag in config.tags]
 
-        config.columns = config.columns or dict(examples.columns)
+        if not config.columns:
+            config.columns, config.whole_handles = dict(examples.columns), labels_handles_whole(examples.rows)
         config.weigh_classes(tag_counts)
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A row's words, and labelled spans between characters and words."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -11,6 +12,7 @@ from hf_spans.text.tags import Labelled, tags_of
 from hf_spans.text.words import word_spans
 
 Offsets = Sequence[tuple[int, int]]
+_HANDLE = re.compile(r"(?<!\w)[@#]\w+|https?://[!-~]*[\w/]", re.ASCII)
 
 
 def from_words(words: Sequence[str]) -> Row:
@@ -27,6 +29,30 @@ def placed(words: Sequence[str]) -> list[tuple[int, int]]:
 def row_words(row: Row) -> Offsets:
     """The caller's own words, or those of a raw text."""
     return placed(row["words"]) if "words" in row else word_spans(row["text"])
+
+
+def words_with_whole_handles(text: str) -> list[tuple[int, int]]:
+    """The words, of which each handle, hashtag and URL is one."""
+    words = word_spans(text)
+    for handle in reversed(list(_HANDLE.finditer(text))):
+        first, last, _ = covering(Labelled(*handle.span(), ""), words)
+        words[first:last] = [(words[first][0], words[last - 1][1])]
+    return words
+
+
+def labels_handles_whole(rows: Iterable[Row]) -> bool:
+    """Whether there are any, and no span starts or ends inside one.
+
+    Read in parts, each `@maria` outside a span would teach a model that a name is no entity.
+    """
+    with_handles = [row for row in rows if _HANDLE.search(row["text"])]
+    return bool(with_handles) and not any(
+        start < edge < end
+        for row in with_handles
+        for start, end in (handle.span() for handle in _HANDLE.finditer(row["text"]))
+        for span in row["spans"]
+        for edge in (span.start, span.end)
+    )
 
 
 def covering(span: Labelled, words: Offsets) -> Labelled:

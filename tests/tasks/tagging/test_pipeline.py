@@ -174,3 +174,13 @@ def test_an_offset_that_the_user_sets_is_not_fitted(encoder, tmp_path):
         TAGGING_TASK, sentences(100), arguments(tmp_path), encoder=encoder, held_out=0.5, outside_offset=0.25
     )
     assert trained.pipeline.model.config.outside_offset == 0.25 and trained.metrics["calibration"]["rows"] >= 45
+
+
+@pytest.mark.parametrize(("span", "labelled_words"), [([20, 24, "FOOD"], 4), ([1, 5, "FOOD"], 14)])
+def test_handles_are_one_word_unless_a_span_cuts_one(encoder, tmp_path, span, labelled_words):
+    rows = [{"text": "@soup http://a.b/it soup #bus", "spans": [span]}]
+    model = hf_spans.SpanTaggingModel.from_encoder(encoder, labels=["FOOD"])
+    trainer = hf_spans.SpanTrainer(
+        model, arguments(tmp_path), train_dataset=rows, processing_class=AutoTokenizer.from_pretrained(encoder)
+    )
+    assert sum(label >= 0 for label in trainer.train_dataset[0]["labels"]) == labelled_words
