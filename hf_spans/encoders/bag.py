@@ -29,7 +29,7 @@ class BagConfig(ScratchConfig):
         "weight_decay": 0.0,
         "max_grad_norm": 0.0,
         "learning_rate": 0.2,
-        "per_device_train_batch_size": 64,
+        "per_device_train_batch_size": 128,
     }
 
     embedding_size: int = 64
