@@ -18,6 +18,8 @@ _PUBLIC_NAMES = {
     "core.examples": ["load_rows"],
     "encoders.creation": ["new_encoder"],
     "training.arguments": ["SpanTrainingArguments"],
+    "training.processes": ["launched_process"],
+    "training.scoring": ["scorer"],
     "training.trainer": ["SpanTrainer"],
     "tasks.extraction.answers": ["answer_at"],
     "tasks.extraction.characters": ["CharacterSpanModel"],
@@ -46,6 +48,8 @@ _PUBLIC_NAMES = {
     "workflows.ensembling": ["ensemble"],
     "workflows.evaluation": ["evaluate"],
     "workflows.prediction": ["predict"],
+    "workflows.checking": ["check"],
+    "workflows.showing": ["demo", "show"],
     "workflows.training": ["train"],
     "cli.options": ["reading_options", "run_command", "training_options", "training_parser"],
 }

@@ -58,7 +58,10 @@ def main() -> None:
         folder = Path(args.output_dir, name if len(names) > 1 else "")
         options = hf_spans.training_options(flags, TASK) | {"encoder": family}
         own_args = args.changed(output_dir=str(folder))
+        if len(names) > 1:
+            own_args.hub_model_id = f"{args.hub_model_id or Path(args.output_dir).name}-{name}"
         if family in FROM_SCRATCH:
+            own_args.lora = own_args.adapter_only = False
             own_args.layer_decay, own_args.freeze_encoder, options["head_layers"] = None, False, None
         else:
             options["encoder_settings"] = {}

@@ -1,6 +1,14 @@
 import os
+import tempfile
 
-os.environ["HF_HUB_OFFLINE"] = "1"
+from hub_stand_in import TOKEN, Hub
+
+# The Hub's client reads these when it is imported. With them, no test can reach the real Hub or the user's cache.
+HUB, _HOME = Hub(), tempfile.TemporaryDirectory()
+for name in [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]:
+    del os.environ[name]
+os.environ |= {"HF_ENDPOINT": HUB.url, "HF_HOME": _HOME.name, "HF_HUB_DISABLE_XET": "1", "no_proxy": "127.0.0.1"}
+os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 os.environ["OMP_NUM_THREADS"] = "1"  # Threads only slow models this small.
 
 import pytest
@@ -23,6 +31,18 @@ import hf_spans
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+@pytest.fixture
+def hub(monkeypatch, encoder):
+    """The stand-in, with a token for it, and a tiny encoder as `them/encoder`."""
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    monkeypatch.setattr("datasets.config.USE_PARQUET_EXPORT", False)  # That is served by another host.
+    HUB.repositories.clear()
+    HUB.requests.clear()
+    HUB.refuses_commits = False
+    HUB.add("them/encoder", encoder)
+    return HUB
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Tiny encoders and rows, made on the spot so that no test needs the network."""
 
+import json
 import random
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast, set_seed
 
@@ -110,6 +112,27 @@ def documents(number, seed=0, most_labels=1, shares=(1, 1, 1)):
     return made
 
 
+def labelled(task, number=24):
+    """Rows to train any task on."""
+    makers = {ASPECT_TASK: reviews, TAGGING_TASK: sentences, CLASSIFYING_TASK: documents}
+    rows = makers[task](number) if task in makers else ROWS
+    return [{name: cell for name, cell in row.items() if name != "clauses"} for row in rows]
+
+
+def inputs_for(task):
+    return [{"text": row["text"], "query": row["sentiment"]} if task == TASK else row["text"] for row in ROWS[:4]]
+
+
+def assert_same_results(ours, theirs):
+    def split(results):
+        scores = []
+        return json.loads(json.dumps(results), parse_float=lambda number: scores.append(float(number))), scores
+
+    (shape, scores), (other_shape, other_scores) = split(ours), split(theirs)
+    assert shape == other_shape
+    assert scores == pytest.approx(other_scores, abs=1e-4)
+
+
 def make_tokenizer(kind):
     texts = [f"{row['sentiment']} {row['text']}" for row in ROWS]
     trainer = None
@@ -143,14 +166,15 @@ def make_tokenizer(kind):
     return PreTrainedTokenizerFast(tokenizer_object=backend, model_max_length=64, **names)
 
 
-def make_encoder(folder, kind, model_type=None, auto_class=AutoModel, **settings):
+def make_encoder(folder, kind, model_type=None, auto_class=AutoModel, longest=64, **settings):
     set_seed(0)
     tokenizer = make_tokenizer(kind)
+    tokenizer.model_max_length = longest
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
     config = AutoConfig.for_model(
         model_type or KINDS[kind],
         vocab_size=len(tokenizer),
-        max_position_embeddings=66,
+        max_position_embeddings=longest + 2,
         pad_token_id=1,
         **sizes | settings,
     )

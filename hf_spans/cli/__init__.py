@@ -8,9 +8,11 @@ from hf_spans import __version__
 from hf_spans.cli.options import run_command
 
 _COMMANDS = {
+    "check": "report on a labelled file before training",
     "train": "train a model on a labelled file",
     "predict": "add a model's results to a file's rows, or answer at a prompt",
     "evaluate": "score a model on a labelled file",
+    "demo": "serve a page on which to try a model",
     "pretrain": "train an encoder further on unlabelled text",
 }
 

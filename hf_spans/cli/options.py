@@ -47,7 +47,7 @@ def hide_loading_bars() -> None:
     logging.disable_progress_bar()
 
 
-def _reading_flags() -> argparse.ArgumentParser:
+def reading_flags() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
     for role in _ROLES:
         parser.add_argument(f"--{role}_column", metavar="NAME", help=f"the {role} column, if it has no usual name")
@@ -87,7 +87,7 @@ def training_parser(description: str | None, usage: str, task: str | None = None
     With `task`, it also has the flags for that task's labels and model.
     """
     ours = argparse.ArgumentParser(add_help=False)
-    ours.add_argument("--data", metavar="FILE", help="labelled rows to train on")
+    ours.add_argument("--data", metavar="FILE", help="labelled rows to train on: a file, a URL or a Hub dataset")
     ours.add_argument("--eval_data", metavar="FILE", help="labelled rows to score the finished model on")
     ours.add_argument("--test_data", metavar="FILE", help="rows to answer once training has finished")
     ours.add_argument("--encoder", nargs="+", metavar="NAME", help="a Hub id, a folder, or one of ours")
@@ -107,7 +107,7 @@ def training_parser(description: str | None, usage: str, task: str | None = None
             )
         for name, keywords in _model_flags(task).items():
             ours.add_argument(f"--{name}", **keywords)
-    return arguments_parser(description, usage, ours, _reading_flags())
+    return arguments_parser(description, usage, ours, reading_flags())
 
 
 def encoder_settings(flags: argparse.Namespace) -> dict[str, Any]:
@@ -136,9 +136,10 @@ def _setting(word: str) -> tuple[str, Any]:
     return name, value if value.isalpha() and value.lower() not in ("true", "false") else json.loads(value.lower())
 
 
-def model_parser(command: str, description: str | None) -> argparse.ArgumentParser:
+def model_parser(command: str, description: str | None, reads_files: bool = True) -> argparse.ArgumentParser:
     """The flags of a command that runs a saved model."""
-    parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=[_reading_flags()])
+    parents = [reading_flags()] if reads_files else []
+    parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=parents)
     parser.add_argument("model", metavar="MODEL", help="a folder or a Hub id")
     parser.add_argument("--task", choices=TASK_PACKAGES, help="span-extraction makes a Hub classifier point at words")
     parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")

@@ -10,7 +10,7 @@ from hf_spans.data.problems import count
 def main(argv: Sequence[str]) -> None:
     parser = model_parser("predict", __doc__)
     parser.add_argument("data", nargs="?", metavar="FILE")
-    parser.add_argument("--output", metavar="OUT", help="a .csv, .tsv, .jsonl or .parquet file, or a tagger's .conll")
+    parser.add_argument("--output", metavar="OUT", help="a .csv, .tsv, .jsonl, .parquet or .html file, or .conll")
     parser.add_argument("--align_to_words", type=true_or_false, metavar="true|false", help="false gives the exact cut")
     parser.add_argument("--top_k", type=int, help="give a list of so many labels or answers")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
@@ -23,8 +23,13 @@ def main(argv: Sequence[str]) -> None:
 
     from hf_spans import predict
     from hf_spans.cli.prompt import answer_lines
+    from hf_spans.training.processes import launched_process
 
     if not flags.data:
         return answer_lines(pipeline_from_flags(flags))
-    frame = predict(pipeline_from_flags(flags), flags.data, flags.output, flags.overwrite, **reading_options(flags))
-    print(f"Wrote {count(len(frame), 'row')} to {flags.output}.", file=sys.stderr)
+    process = launched_process()
+    flags.device = flags.device or process.device
+    pipeline = pipeline_from_flags(flags)
+    frame = predict(pipeline, flags.data, flags.output, flags.overwrite, process=process, **reading_options(flags))
+    if not process.process_index:
+        print(f"Wrote {count(len(frame), 'row')} to {flags.output}.", file=sys.stderr)

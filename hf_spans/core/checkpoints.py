@@ -8,7 +8,7 @@ from transformers import AutoConfig
 
 from hf_spans.core.configuration import SpansConfig
 from hf_spans.core.internals import BaseAutoModel
-from hf_spans.core.modeling import hub_options, load_whole
+from hf_spans.core.loading import hub_options, load_whole
 from hf_spans.core.registry import untrained_message
 
 

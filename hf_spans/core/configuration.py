@@ -22,6 +22,7 @@ class SpansConfig(PreTrainedConfig):
         columns: The column that held each role in training, such as `{"query": "sentiment"}`.
         labels: The values that a query or a verdict may take. Empty for free text.
         targets: What each row has a label for, where there are several, such as aspects.
+        trained_with, trained_on: For the card: the Trainer's settings, and figures on its rows.
         format_version: The layout of the saved folder.
     """
 
@@ -30,6 +31,8 @@ class SpansConfig(PreTrainedConfig):
     columns: dict[str, str] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
+    trained_with: dict[str, Any] = field(default_factory=dict)
+    trained_on: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -44,6 +47,10 @@ class SpansConfig(PreTrainedConfig):
                 f"{FORMAT_VERSION}. Upgrade hf_spans."
             )
         super().__post_init__(**kwargs)
+
+    def adapters(self) -> dict[str, dict[str, Any]]:
+        """Each LoRA adapter, under the path of its encoder in the model."""
+        return {}
 
     def name_outputs(self, names: list[str]) -> None:
         """Fill in `id2label` and `label2id`, unless they were given."""
@@ -67,6 +74,7 @@ class EncoderHeadConfig(SpansConfig):
         focal_gamma: Above 0, the loss is focal loss.
         class_weighting: Each label's loss is weighted by its rarity, to this power. 1 evens them out.
         class_weights: The weights that this gave.
+        lora: Set by `add_lora`: the adapter's size, and the checkpoint that it adapts.
     """
 
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
@@ -82,6 +90,7 @@ class EncoderHeadConfig(SpansConfig):
     focal_gamma: float = 0.0
     class_weighting: float = 0.0
     class_weights: list[Any] | None = None
+    lora: dict[str, Any] | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):
@@ -90,6 +99,12 @@ class EncoderHeadConfig(SpansConfig):
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
         super().__post_init__(**kwargs)
+
+    def adapters(self) -> dict[str, dict[str, Any]]:
+        return {self.lora["path"]: self.lora} if self.lora else {}
+
+    def drop_adapters(self) -> None:
+        self.lora = None
 
     def note_reading(self, examples: Examples) -> None:
         """Remember how a new model's training rows were written."""

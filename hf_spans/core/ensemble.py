@@ -8,9 +8,12 @@ from typing import Any, ClassVar, NoReturn, Self
 from torch import nn
 from transformers import PreTrainedTokenizerFast
 
+from hf_spans.core.adapters import Adaptable, share_bases
 from hf_spans.core.configuration import SpansConfig
 from hf_spans.core.internals import attention_of, keep_weights
-from hf_spans.core.modeling import SpansPreTrainedModel, hub_options
+from hf_spans.core.loading import hub_options, model_in
+from hf_spans.core.modeling import SpansPreTrainedModel
+from hf_spans.core.publishing import Publishable
 
 RULES = ("mean", "vote")
 
@@ -28,8 +31,14 @@ class EnsembleConfig(SpansConfig):
     member_tokenizers: list[int] = field(default_factory=list)
     combine: str = "mean"
 
+    def adapters(self) -> dict[str, dict[str, Any]]:
+        return {f"members.{i}.{own['path']}": own for i, each in enumerate(self.members) if (own := each.get("lora"))}
 
-class EnsembleModel(SpansPreTrainedModel):
+    def drop_adapters(self) -> None:
+        self.members = [each | {"lora": None} for each in self.members]
+
+
+class EnsembleModel(Publishable, Adaptable, SpansPreTrainedModel):
     """Members meet on raw text, in the pipeline, so they may have different tokenizers.
 
     The first member's is the folder's own, as `AutoTokenizer` finds it; the model carries any others.
@@ -68,21 +77,29 @@ class EnsembleModel(SpansPreTrainedModel):
                 )
         definitions = [tokenizer.backend_tokenizer.to_str() for tokenizer in tokenizers]
         distinct = list(dict.fromkeys(definitions))
+        copied = ("columns", "labels", "targets", "trained_with", "trained_on", *cls.answer_fields)
         config = cls.config_class(
             members=[member.config.to_diff_dict() for member in members],
             member_tokenizers=[distinct.index(definition) for definition in definitions],
-            **{name: getattr(first, name) for name in ("columns", "labels", "targets", *cls.answer_fields)} | settings,
+            **{name: getattr(first, name) for name in copied} | settings,
         )
         model = cls(config, members)
         model.other_tokenizers = [tokenizers[definitions.index(definition)] for definition in distinct[1:]]
+        model.companions.tokenizer = tokenizers[0]
+        share_bases([model])
         return model.eval()
+
+    def merged(self) -> Self:
+        model = super().merged()
+        model.other_tokenizers = self.other_tokenizers
+        return model
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
         options = hub_options(kwargs)
         root = options.pop("subfolder", "")
         loaded = super().from_pretrained(name, *args, **kwargs)
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model = model_in(loaded)
         model.other_tokenizers = [
             PreTrainedTokenizerFast.from_pretrained(
                 name, subfolder=Path(root, f"tokenizer_{number}").as_posix(), **options

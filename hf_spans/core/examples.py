@@ -27,7 +27,9 @@ def load_rows(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
 ) -> Examples:
-    """Read and check a file, DataFrame, Dataset or list of dicts. One `DataError` lists every bad row.
+    """Read and check a file, URL, Hub dataset, DataFrame, Dataset or list of dicts.
+
+    One `DataError` lists every bad row.
 
     Args:
         purpose: Rows to train on lose the empty ones. Rows to train on or to score are joined where they differ
@@ -47,7 +49,8 @@ def load_rows(
     if isinstance(data, Examples):
         return data
     definition = get_task(task)
-    table = read_table(data, encoding)
+    table = read_table(data, encoding, purpose)
+    hub_id = table.hub_id
     chosen, trained_on = columns or {}, like.columns if like else {}
     targets = list(targets or (like.targets if like else []))
     if purpose != "predict":
@@ -99,7 +102,7 @@ def load_rows(
         kept = [row for row in rows if row["row"] in usable or (purpose == "evaluate" and row["row"] not in bad)]
         rows = definition.join_references(kept, assigned)
         counts["further_references"] = len(kept) - len(rows)
-    return Examples(table.name, rows, assigned, list(labels), counts, targets)
+    return Examples(table.name, rows, assigned, list(labels), counts, targets, hub_id)
 
 
 def _find_columns(

@@ -28,6 +28,11 @@ def keep_weights(model: Any) -> None:
         part._is_hf_initialized = True
 
 
+def leave_out_of_saves(model: Any, names: set[str]) -> None:
+    """The Trainer, too, then takes a checkpoint without these weights for whole."""
+    model._keys_to_ignore_on_save = names
+
+
 def without_local_path(config: dict[str, Any]) -> dict[str, Any]:
     """An encoder's config, less the name of the folder that it came from, which would be published with it."""
     return config | {"_name_or_path": ""} if Path(config.get("_name_or_path", "")).exists() else config
@@ -39,12 +44,15 @@ def save_without_code(pipeline_class: Any) -> None:
 
 
 class TrainerWithSampler(Trainer):
-    """A Trainer that draws its training rows from `self.sampler`, and takes sparse gradients."""
+    """A Trainer that draws its training rows from `self.sampler`, takes sparse gradients, and pushes no checkpoint."""
 
     sampler: Any
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         return self.sampler
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        """The base class would upload all of `output_dir`."""
 
     def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
         """Without clipping the norm is only logged, and sparse gradients have none."""

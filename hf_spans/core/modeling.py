@@ -1,41 +1,20 @@
 """The base of every model, and of those that put a head on an encoder."""
 
 import inspect
-import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import torch
-import transformers
 from torch import Tensor
-from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer, PreTrainedModel
+from transformers import AutoTokenizer, PreTrainedModel
 
+from hf_spans.core.adapters import Adaptable, describe_adapter, inject
 from hf_spans.core.batching import token_budget
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.internals import keep_weights
 from hf_spans.core.layers import unpacked
-
-logger = logging.getLogger(__name__)
-
-_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
-
-
-class MissingWeightsError(LookupError):
-    """Not a ValueError: `pipeline()` would take that as its cue to load the checkpoint unchecked, by another class."""
-
-
-def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
-    """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
-    model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
-    if missing := sorted(info["missing_keys"]):
-        raise MissingWeightsError(f"{name} lacks the weights {', '.join(missing[:3])}, so its answers would be random.")
-    return (model, info) if output_loading_info else model
-
-
-def hub_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those options of `from_pretrained` that say where the files are."""
-    return {name: options[name] for name in _HUB_OPTIONS if name in options}
+from hf_spans.core.loading import encoder_class, load_encoder, load_whole
+from hf_spans.core.publishing import Publishable
 
 
 class SpansPreTrainedModel(PreTrainedModel):
@@ -62,7 +41,7 @@ class SpansPreTrainedModel(PreTrainedModel):
         raise NotImplementedError
 
 
-class EncoderHeadModel(SpansPreTrainedModel):
+class EncoderHeadModel(Publishable, Adaptable, SpansPreTrainedModel):
     """Any encoder under a task's head. Start one with `from_encoder`; reload it with `from_pretrained`."""
 
     base_model_prefix = "encoder"
@@ -80,27 +59,17 @@ class EncoderHeadModel(SpansPreTrainedModel):
         if encoder is not None:
             keep_weights(encoder)
         self.encoder = self._new_encoder() if encoder is None else encoder
+        if config.lora:
+            inject(self.bare_encoder(), config.lora)
 
     def _new_encoder(self) -> PreTrainedModel:
-        auto_class, options = _encoder_class(self.config.encoder_config)
+        auto_class, options = encoder_class(self.config.encoder_config)
         return auto_class.from_config(self.config.encoder_config, dtype=torch.get_default_dtype(), **options)
 
     @classmethod
     def from_encoder(cls, name: str, max_length: int | None = None, **settings: Any) -> Self:
         """A new head on the pretrained encoder `name`, a Hub id or a folder. `settings` go to the config."""
-        encoder_config = AutoConfig.from_pretrained(name)
-        if isinstance(encoder_config, EncoderHeadConfig):
-            encoder = AutoModel.from_pretrained(name, dtype=torch.float32).bare_encoder()
-        else:
-            auto_class, options = _encoder_class(encoder_config)
-            with _quiet():  # The report would list each weight of the checkpoint's own head.
-                encoder, info = auto_class.from_pretrained(
-                    name, dtype=torch.float32, output_loading_info=True, **options
-                )
-            if info["missing_keys"]:
-                logger.warning(
-                    f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values."
-                )
+        encoder = load_encoder(name)
         return cls.on_loaded_encoder(encoder, AutoTokenizer.from_pretrained(name), max_length, **settings).train()
 
     @classmethod
@@ -114,7 +83,21 @@ class EncoderHeadModel(SpansPreTrainedModel):
                 f"stride={settings['stride']} is the overlap between windows, so it must be from 0 to half of "
                 f"max_length={settings['window_length']}."
             )
-        return cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
+        model = cls(cls.config_class(encoder_config=encoder.config, **settings), encoder)
+        model.companions.tokenizer = tokenizer
+        return model
+
+    def add_lora(self, rank: int = 8) -> None:
+        """From now on the encoder learns only through adapters on its linear layers. The head still learns whole."""
+        encoder = self.bare_encoder()
+        if self.config.lora:
+            raise ValueError("The model has an adapter already.")
+        if not hasattr(encoder.config, "num_hidden_layers"):
+            raise ValueError(f"LoRA adapts a pretrained transformer, and {encoder.config.model_type} is not one.")
+        adapter = describe_adapter(encoder, self.name_or_path or self.encoder.name_or_path, rank)
+        self.config.lora = adapter | {"path": next(name for name, part in self.named_modules() if part is encoder)}
+        inject(encoder, adapter)
+        self.set_bases_apart()
 
     def bare_encoder(self) -> PreTrainedModel:
         return self.encoder
@@ -188,22 +171,3 @@ def longest_input(encoder_config: Any, tokenizer: Any) -> int:
     positions = getattr(encoder_config, "max_position_embeddings", None)
     stated = tokenizer.model_max_length
     return stated if positions is None or positions < 0 or stated <= positions else positions - 2
-
-
-def _encoder_class(config: Any) -> tuple[Any, dict[str, bool]]:
-    """The Auto class that gives the bare encoder, and the option that leaves out a pooler which nothing would train."""
-    auto_class, mapping = AutoModelForTextEncoding, transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
-    if type(config) not in mapping:
-        auto_class, mapping = AutoModel, transformers.MODEL_MAPPING
-    has_pooler = "add_pooling_layer" in inspect.signature(mapping[type(config)]).parameters
-    return auto_class, {"add_pooling_layer": False} if has_pooler else {}
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        transformers.logging.set_verbosity(verbosity)

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from transformers import Pipeline
 
+from hf_spans.core.publishing import Publishable, card_for, push
 from hf_spans.data.cells import is_list
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
@@ -25,13 +26,13 @@ _STREAM_CHUNK_ROWS = 128
 
 
 class Highlight(NamedTuple):
-    """A span to show in the text that has this role."""
+    """A span to show in the text that has this role. An empty one labels the whole text."""
 
     role: str
     start: int
     end: int
     label: str
-    score: float
+    score: float = 1.0
 
 
 class UnknownOptionError(TypeError, ValueError):
@@ -125,6 +126,19 @@ class SpansPipeline(Pipeline):
 
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
         raise NotImplementedError
+
+    def check_highlights(self) -> None:
+        if options := [name for name in ("top_k", "per_word") if self._postprocess_params.get(name)]:
+            raise ValueError(f"Results with {options[0]} cannot be highlighted. Leave that option out.")
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        """Upload the model, its tokenizer and its card in one commit, and nothing else.
+
+        `options` are `private`, `token`, `revision`, `create_pr`, `commit_message` and `commit_description`.
+        """
+        if isinstance(self.model, Publishable):
+            return self.model.push_to_hub(repo_id, tokenizer=self.tokenizer, **options)
+        return push(self.model, self.tokenizer, card_for(self.settings, None, self.task), repo_id, **options)
 
     def check_columns(self, columns: Mapping[str, str]) -> None:
         """Refuse rows whose columns show that this model does not suit them."""

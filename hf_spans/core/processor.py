@@ -15,6 +15,7 @@ from hf_spans.data.rows import Row
 
 class Processor(ABC):
     padding: Mapping[str, int] = {}
+    label_names: ClassVar[list[str]] = ["labels"]  # Without them, the plain Trainer may skip `compute_metrics`.
 
     @abstractmethod
     def windows(self, rows: Sequence[Row]) -> list[Features]:

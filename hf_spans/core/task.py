@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.modeling import SpansPreTrainedModel
-from hf_spans.core.pipeline import Result, SpansPipeline
+from hf_spans.core.pipeline import Highlight, Result, SpansPipeline
 from hf_spans.data.columns import Role
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.reading import Table
@@ -22,6 +22,7 @@ class Task(ABC):
     default_model: ClassVar[tuple[str, str] | None] = None  # A Hub id and its revision.
     flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
     targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
+    suits_most_tables: ClassVar[bool] = False  # Where a file suits several tasks, `check` takes such a one last.
     tuned_setting: ClassVar[str]  # The config field that `tune` fits to change answers, unless the user has set it.
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
@@ -56,6 +57,14 @@ class Task(ABC):
         """Checked rows, with those joined that are references for one input."""
         return rows
 
+    @abstractmethod
+    def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
+        """What a checked row's labels say, as its pipeline would highlight it."""
+
+    def unreachable(self, row: Row, tokens: Mapping[str, Any]) -> bool:
+        """Whether it has a span that no model could give, from these (tokens, 2) offsets for each text's role."""
+        return False
+
     def strata(self, examples: Examples) -> list[str]:
         """For each row, the group of which every fold should get its share."""
         return [row.get(self.pipeline.label_role, "") if examples.labels else "" for row in examples.rows]
@@ -84,7 +93,7 @@ class Task(ABC):
         """For a wrong result, what was expected and what was found, as lines for a person to read."""
 
     @abstractmethod
-    def example(self, examples: Examples) -> Row:
+    def example(self, settings: Any) -> Row:
         """An input for the card's snippet, which must not show the user's own text."""
 
     @abstractmethod

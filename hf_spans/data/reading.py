@@ -18,7 +18,7 @@ from typing import Any
 
 import pandas as pd
 
-from hf_spans.data import conll, fasttext
+from hf_spans.data import conll, fasttext, remote
 from hf_spans.data.cells import is_list, named
 from hf_spans.data.columns import TEXT, find_column
 from hf_spans.data.problems import DataError, list_rows, some
@@ -42,6 +42,7 @@ class Table:
     frame: pd.DataFrame
     blank_rows: int = 0
     class_names: dict[str, list[str]] = field(default_factory=dict)  # For each ClassLabel column of a Hub dataset.
+    hub_id: str | None = None
 
     def with_class_names(self) -> pd.DataFrame:
         """The frame, with names for the numbers in those columns."""
@@ -55,9 +56,10 @@ class Table:
         )
 
 
-def read_table(source: Any, encoding: str | None = None) -> Table:
+def read_table(source: Any, encoding: str | None = None, purpose: str = "predict") -> Table:
     """Read CSV, TSV, xlsx, JSON, JSON lines, parquet, XML or CoNLL, gzipped or not, or take rows that are in memory.
 
+    `source` may also be a URL, or a Hub dataset, whose split is by default the usual one for the `purpose`.
     `encoding` is needed only for text files that are neither UTF-8 nor UTF-16.
     """
     if isinstance(source, Table):
@@ -66,23 +68,31 @@ def read_table(source: Any, encoding: str | None = None) -> Table:
         rows = source.to_dict("records") if isinstance(source, pd.DataFrame) else source
         table = _from_dicts("the data", dict(enumerate(rows)))
         return table if rows is not source else _with_features(table, getattr(source, "features", None))
+    if remote.is_url(source):
+        return _from_content(*remote.download(str(source)), encoding)
     path = Path(source)
     if path.is_dir():
         return _read_class_folders(path, encoding)
-    if not path.is_file():
+    if path.is_file():
+        return _from_content(str(path), path.read_bytes(), encoding)
+    if file_format(path) in _READERS or not remote.is_dataset_name(source):
         raise DataError(f"{path} does not exist.")
-    suffix = file_format(path) or ".txt"
+    name, hub_id, dataset = remote.load_split(str(source), remote.SPLITS_FOR[purpose])
+    return replace(read_table(dataset), name=name, hub_id=hub_id)
+
+
+def _from_content(name: str, content: bytes, encoding: str | None) -> Table:
+    suffix = file_format(Path(name)) or ".txt"
     if suffix not in _READERS:
-        raise DataError(f"{path}: cannot read {suffix} files. Save it as one of {', '.join(_READERS)}.")
-    content = path.read_bytes()
+        raise DataError(f"{name}: cannot read {suffix} files. Save it as one of {', '.join(_READERS)}.")
     try:
-        table = _READERS[suffix](str(path), gzip.decompress(content) if _is_gzip(content) else content, encoding)
+        table = _READERS[suffix](name, gzip.decompress(content) if _is_gzip(content) else content, encoding)
     except DataError:
         raise
     except (OSError, EOFError, KeyError, ValueError, RecursionError, zlib.error, zipfile.BadZipFile) as error:
-        raise DataError(f"{path} is damaged, or is not a {suffix} file: {error}") from error
+        raise DataError(f"{name} is damaged, or is not a {suffix} file: {error}") from error
     if table.frame.empty:
-        raise DataError(f"{path} has no rows. It needs a header and at least one row below it.")
+        raise DataError(f"{name} has no rows. It needs a header and at least one row below it.")
     return table
 
 

@@ -25,6 +25,7 @@ class Examples:
     labels: list[str]
     counts: dict[str, int]
     targets: list[str] = field(default_factory=list)  # What each row has a label for, if several, such as aspects.
+    hub_id: str | None = None  # Of the dataset that they came from.
 
 
 def texts_of(row: Row) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ def read_texts(source: Any, text_column: str | None = None, encoding: str | None
     """`source` is anything that `read_table` reads, or a list of strings."""
     if isinstance(source, list) and all(isinstance(each, str) for each in source):
         source = [{"text": each} for each in source]
-    table = read_table(source, encoding)
+    table = read_table(source, encoding, "train")
     column = assign_columns(table.name, list(table.frame), [TEXT], {"text": text_column} if text_column else {})["text"]
     if not (texts := [encodable(str(cell)) for cell in table.frame[column] if not is_blank(cell)]):
         raise DataError(f"{table.name} has no text.")

@@ -1,1 +1,1 @@
-"""Model cards, from plain data."""
+"""Model cards and uploads, from plain data."""

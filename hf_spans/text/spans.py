@@ -133,6 +133,10 @@ class WordEdges:
         """How many of the span's two edges cut a word."""
         return (span.start not in self.starts) + (span.end not in self.ends)
 
+    def widened(self, span: Span) -> Span:
+        start = max((each for each in self.starts if each <= span.start), default=span.start)
+        return Span(start, min((each for each in self.ends if each >= span.end), default=span.end))
+
     def least_cut(self, places: list[Span]) -> list[Span]:
         fewest = min(map(self.cuts, places))
         return [place for place in places if self.cuts(place) == fewest]

@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Self
 
 from transformers import TrainingArguments
@@ -14,6 +15,32 @@ from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_c
 def enough_epochs(steps: int, batches_an_epoch: float, fewest: int, most: int) -> int:
     """The epochs that reach so many steps, within bounds, so that a small file is not left undertrained."""
     return min(max(fewest, math.ceil(steps / math.ceil(batches_an_epoch))), most)
+
+
+def precision_of(args: TrainingArguments) -> str:
+    return "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
+
+
+def repo_id_of(args: TrainingArguments) -> str:
+    return args.hub_model_id or Path(args.output_dir).resolve().name
+
+
+def hub_settings(args: TrainingArguments) -> dict[str, Any]:
+    """As options of `push_to_hub`."""
+    return {"private": args.hub_private_repo, "token": args.hub_token, "revision": args.hub_revision}
+
+
+def card_settings(args: TrainingArguments) -> dict[str, Any]:
+    length = {"max_steps": args.max_steps} if args.max_steps > 0 else {"epochs": args.num_train_epochs}
+    aids = ("head_learning_rate", "layer_decay", "freeze_encoder", "ema_decay", "early_stopping_patience")
+    return length | {
+        "batch": args.train_batch_size * args.world_size * args.gradient_accumulation_steps,
+        "learning_rate": args.learning_rate,
+        **{name: value for name in aids if (value := getattr(args, name, None))},
+        "precision": precision_of(args),
+        "device": args.device.type,
+        "seed": args.seed,
+    }
 
 
 def _option(default: Any, help_text: str) -> Any:
@@ -29,6 +56,9 @@ class SpanTrainingArguments(TrainingArguments):
     num_train_epochs: float | None = _option(None, "Default: the task's, more from scratch, and up to 20 if small.")
     layer_decay: float | None = _option(None, "Each layer of the encoder learns at this share of the next one's rate.")
     freeze_encoder: bool = _option(False, "Train only the head. Epochs after the first then take little time.")
+    lora: bool = _option(False, "Train LoRA adapters and the head, and save them merged into the encoder.")
+    lora_rank: int = _option(8, "The adapters' rank.")
+    adapter_only: bool = _option(False, "As --lora, but save only the adapters and the head: a few megabytes.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
@@ -44,6 +74,9 @@ class SpanTrainingArguments(TrainingArguments):
             self.dataloader_pin_memory = False
         if self.bf16 is None:
             self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
+        self.lora = self.lora or self.adapter_only
+        if self.lora and self.freeze_encoder:
+            raise ValueError("lora trains the encoder through adapters, and freeze_encoder not at all. Choose one.")
         if self.early_stopping_patience:
             self.load_best_model_at_end = self.restore_callback_states_from_checkpoint = True
             self.eval_strategy: Any = "epoch" if self.eval_strategy == "no" else self.eval_strategy
@@ -85,6 +118,8 @@ class SpanTrainingArguments(TrainingArguments):
         changes: dict[str, float] = {"per_device_train_batch_size": batch_size}
         if self.learning_rate is None:
             rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
+            if getattr(model.config, "lora", None):  # Adapters start from nothing, so they need larger steps.
+                rate = 1e-3 if size < 512 else 3e-4
             changes["learning_rate"] = rate if is_pretrained(encoder) else 4e-3 if size < 512 else 2e-3
         head_rate = kind.head_learning_rate or (1e-3 if self.freeze_encoder else None)
         if self.head_learning_rate is None and head_rate:

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 
 from transformers import AutoModel, AutoTokenizer, PrinterCallback, ProgressCallback, set_seed
 
+from hf_spans.core.adapters import share_bases
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import count
 from hf_spans.data.rows import Examples, Row, texts_of
 from hf_spans.encoders.creation import ENCODERS, new_encoder
-from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.arguments import SpanTrainingArguments, precision_of
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint
 from hf_spans.training.processes import map_rows, wait_for_everyone
 from hf_spans.training.progress import NamedProgress, say
@@ -44,6 +45,7 @@ class Run:
     encoder_settings: Mapping[str, Any] = field(default_factory=dict)
     combine: str = "mean"
     bags: int = 1
+    _with_adapters: list[Any] = field(default_factory=list)
 
     def inside(self, fold: int, rows: Sequence[Row]) -> list[Row]:
         return [row for row, own in zip(rows, self.fold_of, strict=True) if own == fold]
@@ -109,7 +111,7 @@ class Run:
             working = finished.with_name(f"{name}-training")
             if not eval_rows:
                 changed_args |= {"eval_strategy": "no", "load_best_model_at_end": False, "metric_for_best_model": None}
-            args = self.args.changed(output_dir=str(working), **changed_args)
+            args = self.args.changed(output_dir=str(working), push_to_hub=False, **changed_args)
             set_seed(args.seed)
             model, tokenizer = build()
             trainer = SpanTrainer(
@@ -129,7 +131,11 @@ class Run:
             wait_for_everyone()
         # Always from the saved copy, so that a rerun goes on exactly as the first run would have.
         has_tokenizer = (finished / "tokenizer_config.json").exists()
-        return AutoModel.from_pretrained(finished), AutoTokenizer.from_pretrained(finished) if has_tokenizer else None
+        model = AutoModel.from_pretrained(finished)
+        if model.config.adapters():
+            self._with_adapters.append(model)
+            share_bases(self._with_adapters)
+        return model, AutoTokenizer.from_pretrained(finished) if has_tokenizer else None
 
     def _train(self, name: str, trainer: SpanTrainer, rows: int, checkpoint: str | None) -> None:
         args = trainer.args
@@ -137,11 +143,10 @@ class Run:
         if trainer.pop_callback(ProgressCallback):
             trainer.add_callback(NamedProgress(name))
         length = count(args.max_steps, "step") if args.max_steps > 0 else f"{args.num_train_epochs:g} epochs"
-        precision = "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
         say(
             args,
             f"{name}: {count(rows, 'row')}, {length}, learning rate {args.learning_rate:g}, "
-            f"batch {args.train_batch_size * args.world_size}, {precision} on {args.device.type}"
+            f"batch {args.train_batch_size * args.world_size}, {precision_of(args)} on {args.device.type}"
             + (f", carrying on from step {checkpoint.rpartition('-')[2]}." if checkpoint else "."),
         )
         trainer.train(resume_from_checkpoint=checkpoint)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
-from transformers import EarlyStoppingCallback
+from transformers import EarlyStoppingCallback, PreTrainedModel
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
@@ -15,16 +15,22 @@ from hf_spans.core.batching import DRAW_WEIGHT, as_columns, in_parts, token_budg
 from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
+from hf_spans.core.publishing import Publishable, card_for
 from hf_spans.core.registry import task_of
+from hf_spans.core.statistics import describe_rows
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
-from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.encoders.defaults import is_chinese
+from hf_spans.hub.cards import write_card
+from hf_spans.hub.uploads import open_repository
+from hf_spans.training.arguments import SpanTrainingArguments, card_settings, hub_settings, repo_id_of
 from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
 from hf_spans.training.rates import set_rates
 from hf_spans.training.sampler import LengthGroupedSampler
+from hf_spans.training.scoring import scores_by_decoding
 from hf_spans.training.tuning import FEWEST_ROWS, tune
 
 _ROWS_A_CHUNK = 1000  # Windows take far less memory in Arrow than as lists.
@@ -57,13 +63,24 @@ class SpanTrainer(TrainerWithSampler):
         **kwargs: Any,
     ) -> None:
         args = SpanTrainingArguments() if args is None else args
+        if not isinstance(model, PreTrainedModel):
+            raise TypeError(
+                f"A {type(model).__name__} could not be saved. Pass the model that it wraps, and lora=True."
+            )
         self.task = task_of(model)
         model = self.task.trainable(model, processing_class)
         processor = model.processor(processing_class)
+        if isinstance(model, EncoderHeadModel):
+            model.companions.tokenizer = processing_class
+            if getattr(args, "lora", False) and not model.config.lora:
+                model.add_lora(args.lora_rank)
         windows = None
+        self._rows_described: dict[str, Any] = {}
         if train_dataset is not None:
             examples = load_rows(self.task.name, train_dataset, like=model.config)
             self.task.describe_data(model.config, examples)
+            self._rows_described = describe_rows(self.task, examples)
+            self._rows_described |= {"language": "zh"} if is_chinese(examples.rows) else {}
             windows = _windows(self.task.training_rows(model.config, examples.rows, args.seed), processor)
         if isinstance(args, SpanTrainingArguments):
             args = args.fitted(model, len(windows or [None]))
@@ -88,6 +105,11 @@ class SpanTrainer(TrainerWithSampler):
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         if self.average and isinstance(resume_from_checkpoint, str | Path):
             self.average.resumed_from = Path(resume_from_checkpoint)
+        config = self.model.config
+        config.trained_on = self._rows_described
+        config.trained_with = card_settings(self.args)
+        if lora := getattr(config, "lora", None):
+            config.trained_with["lora_rank"] = lora["rank"]
         frozen = frozen_encoder(self.model, self.args.world_size) if self.is_frozen else nullcontext()
         with without_cudnn_attention(), frozen:
             return super().train(resume_from_checkpoint, *args, **kwargs)
@@ -132,8 +154,12 @@ class SpanTrainer(TrainerWithSampler):
         with self.average.in_place() if self.average else nullcontext():
             rows, decodings = examples.rows, decode_all(self._pipeline(), examples.rows, self.args)
         metric = self.task.metric(self.model.config, examples.columns)
-        scores = {name: self.task.score(metric, rows, results) for name, results in decodings.items()}
+        scores = scores_by_decoding(self.task, metric, rows, decodings)
         default = next(iter(decodings))
+        if isinstance(self.model, Publishable) and not self.is_in_train:
+            splits = {"evaluated": {"rows": len(rows), "scores": dict(scores), "dataset": examples.hub_id}}
+            measured = {"metric": metric, "score": scores[default], "scored_on": "evaluated", "splits": splits}
+            self.model.companions.card = card_for(self.model.config, measured)
         scores["score"] = scores[default]
         if self.compute_metrics is not None:
             scores |= self.compute_metrics(EvalPrediction(decodings[default], rows))
@@ -161,14 +187,44 @@ class SpanTrainer(TrainerWithSampler):
         report, _ = tune(self.task, pipeline, rows, map_rows(pipeline.outputs, rows, "calibrating", self.args))
         if not report:
             raise DataError(f"Calibration needs {FEWEST_ROWS} rows or more, and two different texts.")
+        self.model.companions.card = None  # Its scores came from other settings.
         return report
 
-    def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
-        super().save_model(output_dir, *args, **kwargs)
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """A checkpoint keeps any adapters apart, so that training can go on. Other saves merge them unless told."""
+        trained, folder = self.model, Path(output_dir or self.args.output_dir)
+        self.model = trained if _internal_call else self._to_hand_on()
+        try:
+            super().save_model(output_dir, _internal_call=True)
+        finally:
+            self.model = trained
         if self.args.should_save:  # A saved model holds no pickle.
-            Path(output_dir or self.args.output_dir, TRAINING_ARGS_NAME).unlink(missing_ok=True)
+            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
             if self.average:
-                self.average.save(Path(output_dir or self.args.output_dir))
+                self.average.save(folder)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub()
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        if self.is_world_process_zero():
+            open_repository(repo_id_of(self.args), private or self.args.hub_private_repo, token or self.args.hub_token)
+        self.push_in_progress = None
+
+    def push_to_hub(self, commit_message: str | None = None, *, repo_id: str | None = None, **options: Any) -> Any:
+        """Upload the model, its tokenizer and its card, by default as the `hub_` arguments say, and nothing else."""
+        if not self.is_world_process_zero():
+            return None
+        self.callback_handler.on_push_begin(self.args, self.state, self.control)
+        options = hub_settings(self.args) | options | {"commit_message": commit_message}
+        return self._to_hand_on().push_to_hub(repo_id or repo_id_of(self.args), **options)
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        if self.args.should_save:
+            write_card(self.model.companions.card or card_for(self.model.config), Path(self.args.output_dir))
+
+    def _to_hand_on(self) -> Any:
+        is_merged = self.model.config.adapters() and not getattr(self.args, "adapter_only", False)
+        return self.model.merged() if is_merged else self.model
 
     def _pipeline(self) -> Any:
         return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)

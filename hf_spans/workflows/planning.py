@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_spans.core.ensemble import RULES
+from hf_spans.core.publishing import check_pushable
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import DataError, count, some
@@ -29,6 +30,7 @@ _ARGUMENTS_THAT_SHAPE_WEIGHTS = (
     *("optim", "optim_args", "weight_decay", "adam_beta1", "adam_beta2", "adam_epsilon", "max_grad_norm"),
     *("seed", "data_seed", "neftune_noise_alpha", "load_best_model_at_end"),
     *("head_learning_rate", "layer_decay", "freeze_encoder", "ema_decay", "early_stopping_patience"),
+    *("lora", "lora_rank", "adapter_only"),
 )
 
 
@@ -55,8 +57,6 @@ def plan_run(
         raise DataError("--bags must be 1 or more, and goes with one fold.")
     if combine not in RULES:
         raise DataError(f"--combine must be {' or '.join(RULES)}, not {combine}.")
-    if args.push_to_hub:
-        raise DataError("--push_to_hub would upload the run's working files. Call the trained pipeline's push_to_hub.")
     for each in filter(None, (examples, eval_examples)):
         say(args, _describe(each))
     if examples.targets:
@@ -75,6 +75,7 @@ def plan_run(
     encoders = _choose_encoders(task, examples, encoder, max(folds, bags), args)
     if encoder_settings and not set(encoders) & set(ENCODERS):
         raise DataError(f"{', '.join(encoder_settings)} can be set only for --encoder {' or '.join(ENCODERS)}.")
+    _check_adapters(encoders, args)
     fold_of = _split(task, examples, folds, bool(eval_rows), held_out, args)
     record = {
         "task": task.name,
@@ -132,6 +133,15 @@ def _choose_encoders(
         if name not in ENCODERS:
             load_config(name)
     return encoders
+
+
+def _check_adapters(encoders: Sequence[str], args: SpanTrainingArguments) -> None:
+    if args.lora and (scratch := set(encoders) & set(ENCODERS)):
+        raise DataError(f"--lora adapts a pretrained transformer, and {min(scratch)} starts from scratch.")
+    if args.adapter_only and any(Path(name).resolve() == Path(args.output_dir).resolve() for name in encoders):
+        raise DataError("--adapter_only would replace the encoder that the adapter needs. Name another --output_dir.")
+    if args.adapter_only and args.push_to_hub:
+        check_pushable(encoders)
 
 
 def _split(

@@ -47,7 +47,8 @@ def pretrain(
     """
     register()
     args = args if isinstance(args, SpanTrainingArguments) else SpanTrainingArguments(output_dir=str(args))
-    if args.push_to_hub or args.ema_decay or args.freeze_encoder or args.load_best_model_at_end or args.layer_decay:
+    aids = args.ema_decay, args.freeze_encoder, args.load_best_model_at_end, args.layer_decay, args.lora
+    if args.push_to_hub or any(aids):
         raise DataError("Pretraining takes no --push_to_hub, and none of the aids that a task's training has.")
     texts = list(dict.fromkeys(read_texts(data, **reading)))
     settings = dict(encoder_settings or {})

@@ -11,15 +11,16 @@ import pandas as pd
 
 from hf_spans.core.examples import load_rows
 from hf_spans.core.pipeline import Decodings, Result
+from hf_spans.core.publishing import card_for
 from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
-from hf_spans.data.rows import Row
+from hf_spans.data.rows import Examples, Row
 from hf_spans.data.writing import write_json, write_table
-from hf_spans.encoders.creation import ENCODERS
-from hf_spans.hub.cards import write_card
+from hf_spans.hub.cards import read_card, write_card
+from hf_spans.hub.uploads import UploadError, open_repository
 from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
-from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.arguments import SpanTrainingArguments, hub_settings, repo_id_of
 from hf_spans.training.folder import read_json
 from hf_spans.training.processes import decode_all, map_rows, wait_for_everyone
 from hf_spans.training.progress import say
@@ -114,6 +115,8 @@ def train(
         raise ValueError(f"headline={headline!r} is not one of {', '.join(names)}.")
 
     run.folder.check(overwrite_output_dir)
+    if args.push_to_hub and args.should_save:
+        open_repository(repo_id_of(args), args.hub_private_repo, args.hub_token)
     is_finished = run.folder.is_finished() and not overwrite_output_dir
     wait_for_everyone()
     started = time.perf_counter()
@@ -125,17 +128,26 @@ def train(
         seconds = round(time.perf_counter() - started, 1)
 
     trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
-    trained.metrics = _metrics(run, trained, headline or names[0]) | {"training_seconds": seconds}
+    trained.metrics = _metrics(run, trained, headline or names[0], eval_examples) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
-        if not (run.folder.path / "README.md").exists() or not is_finished:  # A finished card may have been edited.
-            example = run.task.example(examples)
-            bases = [name for name in run.encoders if name not in ENCODERS]
-            write_card(run.folder.path, task, run.task.hub_tag, bases, folds, example, trained.metrics)
+        write_card(card_for(trained.pipeline.settings, trained.metrics), run.folder.path)
+        trained.pipeline.model.companions.card = read_card(run.folder.path)
         print_scores(trained.metrics)
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
+    if args.push_to_hub and args.should_save:
+        _push(trained.pipeline, args)
     return trained
+
+
+def _push(pipeline: Any, args: SpanTrainingArguments) -> None:
+    try:
+        commit = pipeline.push_to_hub(repo_id_of(args), **hub_settings(args))
+    except UploadError as error:
+        retry = f"The model is whole in {args.output_dir}. Run the same command again, which trains nothing anew."
+        raise UploadError(f"{error}\n{retry}") from error
+    say(args, f"Pushed to {commit.repo_url}.")
 
 
 def _train_and_save(run: Run) -> None:
@@ -147,6 +159,7 @@ def _train_and_save(run: Run) -> None:
         model, tokenizer, outputs = run.task.train_on_folds(run)
     else:
         model, tokenizer = run.train_without_folds()
+    model = model if run.args.adapter_only else model.merged()
     pipeline = run.task.pipeline(model, tokenizer, task=run.task.name, device=run.args.device)
     rows = held_out or enough_to_fit(run.eval_rows)
     if run.folds == 1:
@@ -175,17 +188,19 @@ def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, R
     return decodings | {name: list(map(rule, rows, default)) for name, rule in rules.items()}
 
 
-def _metrics(run: Run, trained: TrainedModel, headline: str) -> dict[str, Any]:
+def _metrics(run: Run, trained: TrainedModel, headline: str, eval_examples: Examples | None) -> dict[str, Any]:
     metric = run.task.metric(trained.pipeline.settings, run.examples.columns)
     summary_of = partial(summarise, run.task, metric, trained.pipeline.settings)
     splits = {}
-    if run.eval_rows:
-        splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows))
+    if eval_examples and run.eval_rows:
+        splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows)) | {
+            "dataset": eval_examples.hub_id
+        }
     if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists() and not run.stops_on_held_out():
         saved = read_table(run.folder.path / _OUT_OF_FOLD).frame
         decodings = {name: saved[name].tolist() for name in run.task.pipeline.decodings}
         summary = summary_of(rows, _with_rules(rows, decodings, trained.rules), folds=saved["fold"].tolist())
-        splits["out_of_fold" if run.folds > 1 else "held_out"] = summary
+        splits["out_of_fold" if run.folds > 1 else "held_out"] = summary | {"dataset": run.examples.hub_id}
     scored_on = next(iter(splits), None)
     calibration = read_json(run.folder.path / _CALIBRATION) or {}
     if calibration and not rows:  # The temperature has seen these rows, so only the cross-fitted figure may stand.

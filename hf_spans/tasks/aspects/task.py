@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from transformers import AutoTokenizer
 
-from hf_spans.core.pipeline import Result
+from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
@@ -26,6 +26,7 @@ class AspectSentiment(Task):
     ensemble = AspectEnsembleModel
     auto_model = AutoModelForAspectSentiment
     pipeline = AspectSentimentPipeline
+    suits_most_tables = True  # Any column of few values passes for an aspect.
     targets_name = "aspects"
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": ["decoder", "plain"], "help": "by default, the decoder"},
@@ -44,6 +45,9 @@ class AspectSentiment(Task):
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_labels(examples, problems, teaches)
+
+    def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
+        return [Highlight("text", 0, 0, f"{name}: {label}") for name, label in row["aspects"].items() if label]
 
     def metric(self, settings: Any, columns: Columns) -> str:
         return "macro_f1"
@@ -67,10 +71,10 @@ class AspectSentiment(Task):
         found = [f"{name}: {result[name]['label']}" for name in wrong]
         return ([f"{name}: {label}" for name, label in wrong.items()], found) if wrong else None
 
-    def example(self, examples: Examples) -> Row:
+    def example(self, settings: Any) -> Row:
         return {
             "text": "服务很慢，但是牛肉面很好吃"
-            if is_chinese(examples.rows)
+            if settings.trained_on.get("language") == "zh"
             else "The soup was cold, but our waiter was lovely."
         }
 

@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.decisions import at_temperature
-from hf_spans.core.pipeline import Result
+from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
@@ -76,6 +76,9 @@ class DocumentClassification(Task):
         counts = skew.count_labels(examples.rows)
         return [max(row["label"], key=counts.__getitem__, default="") for row in examples.rows]
 
+    def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
+        return [Highlight("text", 0, 0, label) for label in row["label"]]
+
     def metric(self, settings: Any, columns: Columns) -> str:
         return "precision_at_1" if settings.multi_label else "accuracy"
 
@@ -99,7 +102,7 @@ class DocumentClassification(Task):
     def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
         return None if {*row["label"]} == {*scoring.chosen(result)} else (row["label"], scoring.chosen(result))
 
-    def example(self, examples: Examples) -> Row:
+    def example(self, settings: Any) -> Row:
         return {"text": "The soup was cold, but our waiter was lovely."}
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, PreTrainedModel
 
-from hf_spans.core.modeling import EncoderHeadModel, load_whole
+from hf_spans.core.loading import load_whole
+from hf_spans.core.modeling import EncoderHeadModel
 from hf_spans.tasks.extraction.checkpoints import is_question_answering
 from hf_spans.tasks.extraction.configuration import KEPT_HEAD, SpanExtractionConfig
 from hf_spans.tasks.extraction.heads import HEADS
@@ -44,7 +45,8 @@ class SpanExtractionModel(EncoderHeadModel):
         if not can_keep or (head is None and settings.get("head_layers")) or head not in (None, KEPT_HEAD):
             return super().from_encoder(name, max_length, head=head or "cnn", **settings)
         loaded = load_whole(AutoModel if is_ours else AutoModelForQuestionAnswering, name, dtype=torch.float32)
-        checkpoint = loaded.encoder if is_ours else loaded
+        checkpoint = loaded.merged().encoder if is_ours else loaded
+        checkpoint.name_or_path = str(name)
         return cls.from_checkpoint(checkpoint, AutoTokenizer.from_pretrained(name), max_length, **settings).train()
 
     @classmethod
@@ -62,7 +64,7 @@ class SpanExtractionModel(EncoderHeadModel):
         return AutoModelForQuestionAnswering.from_config(self.config.encoder_config, dtype=torch.get_default_dtype())
 
     def bare_encoder(self) -> PreTrainedModel:
-        return self.encoder.base_model if self.head is None else self.encoder
+        return self.encoder.base_model if self.config.head == KEPT_HEAD else self.encoder
 
     def processor(self, tokenizer: Any) -> SpanExtractionProcessor:
         return SpanExtractionProcessor(tokenizer, self.config)

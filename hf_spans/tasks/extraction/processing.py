@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -23,6 +23,7 @@ class BoundaryProcessor(Processor):
     """What both stages share. They differ in their tokens: an encoder's, or single characters."""
 
     padding = MappingProxyType({"start_positions": IGNORED, "end_positions": IGNORED})
+    label_names: ClassVar[list[str]] = ["start_positions", "end_positions"]
     marks_pieces = averages_overlaps = False
 
     @abstractmethod

@@ -1,19 +1,19 @@
 """Span extraction, as the shared code sees it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any, ClassVar
 
-from transformers import AutoTokenizer, PreTrainedModel
+from transformers import AutoTokenizer
 
 from hf_spans.core.checkpoints import is_classifier
-from hf_spans.core.pipeline import Result
+from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import infer_labels
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.rows import Examples, Row, texts_of
+from hf_spans.data.rows import TEXT_ROLES, Examples, Row, texts_of
 from hf_spans.tasks.extraction import scoring
 from hf_spans.tasks.extraction.answers import Answer, answers_of, check_answers, join_references
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
@@ -31,6 +31,7 @@ from hf_spans.tasks.extraction.roles import input_roles, target_roles
 from hf_spans.tasks.extraction.training import train_two_stages
 from hf_spans.tasks.extraction.tuning import fit_settings
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
+from hf_spans.text.spans import Span, WordEdges
 from hf_spans.training.run import Run
 
 _SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -69,6 +70,21 @@ class SpanExtraction(Task):
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         return join_references(rows, "id" in columns)
 
+    def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
+        label = row["query"] if row.get("query") in labels else "answer"  # A question is the user's text.
+        return [
+            Highlight(role, *piece, label)
+            for role, answers in zip(TEXT_ROLES, answers_of(row), strict=False)
+            for answer in answers
+            for piece in answer["pieces"] or [(0, 0)]
+        ]
+
+    def unreachable(self, row: Row, tokens: Mapping[str, Any]) -> bool:
+        """An answer starts and ends where a token does. One that cuts a word is widened to it first."""
+        spans = [(role, Span(start, end)) for role, start, end, *_ in self.marks(row) if start < end]
+        widened = [(tokens[role], WordEdges(row[role]).widened(span)) for role, span in spans]
+        return any(start not in own[:, 0] or end not in own[:, 1] for own, (start, end) in widened)
+
     def metric(self, settings: Any, columns: Columns) -> str:
         columns = settings.columns or columns
         return "lcs_overlap" if "second_text" in columns else "token_f1" if _has_questions(columns) else "word_jaccard"
@@ -85,13 +101,14 @@ class SpanExtraction(Task):
     def disagreement(self, row: Row, result: Result) -> tuple[list[str], list[str]] | None:
         return scoring.disagreement(row, result)
 
-    def example(self, examples: Examples) -> Row:
+    def example(self, settings: Any) -> Row:
         fields = {
             "text": "the soup was cold but the bread was lovely",
             "second_text": "no, the bread was stale",
-            "query": examples.labels[0] if examples.labels else "What was cold?",
+            "query": settings.labels[0] if settings.labels else "What was cold?",
         }
-        return {role: value for role, value in fields.items() if role in examples.columns}
+        usual = ["text", "query", *(["second_text"] if getattr(settings, "texts", 1) == 2 else [])]
+        return {role: value for role, value in fields.items() if role in (settings.columns or usual)}
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:
         # A small encoder that has never pointed at an answer learns neither questions nor from a few hundred rows,
@@ -112,8 +129,6 @@ class SpanExtraction(Task):
         return model, AutoTokenizer.from_pretrained(encoder)
 
     def trainable(self, model: Any, tokenizer: Any) -> Any:
-        if not isinstance(model, PreTrainedModel):
-            raise TypeError(f"A {type(model).__name__} could not be saved. Pass the model that it wraps.")
         if is_classifier(model):
             raise TypeError("A classifier has no head for spans. Train SpanExtractionModel.from_encoder(its name).")
         return SpanExtractionModel.from_checkpoint(model, tokenizer) if is_question_answering(model) else model

@@ -1,11 +1,12 @@
 """Span tagging, as the shared code sees it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
+from hf_spans.core.pipeline import Highlight
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import RowProblems
@@ -16,7 +17,7 @@ from hf_spans.tasks.tagging import columns, scoring
 from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForSpanTagging, is_token_classifier
 from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingModel, TaggerEnsembleModel
 from hf_spans.tasks.tagging.pipeline import SpanTaggingPipeline
-from hf_spans.tasks.tagging.words import labels_handles_whole, spans_in, word_tags
+from hf_spans.tasks.tagging.words import as_runs, labels_handles_whole, spans_in, word_tags
 from hf_spans.text.words import word_spans
 
 
@@ -55,6 +56,14 @@ class SpanTagging(Task):
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_spans(examples, problems, teaches)
 
+    def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
+        return [Highlight("text", *span) for span in row["spans"]]
+
+    def unreachable(self, row: Row, tokens: Mapping[str, Any]) -> bool:
+        starts, ends = tokens["text"].T
+        has_overlap = len(as_runs(row["spans"], word_spans(row["text"]))) < len(row["spans"])
+        return has_overlap or not all(((starts < end) & (ends > start)).any() for start, end, _ in row["spans"])
+
     def metric(self, settings: Any, columns: Columns) -> str:
         return "span_f1"
 
@@ -74,7 +83,7 @@ class SpanTagging(Task):
         )
         return None if gold == found else (gold, found)
 
-    def example(self, examples: Examples) -> Row:
+    def example(self, settings: Any) -> Row:
         return {"text": "news about the floods in Lisbon"}
 
     def default_encoder(self, examples: Examples, device_type: str) -> str:

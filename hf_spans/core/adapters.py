@@ -1,0 +1,142 @@
+"""LoRA adapters (Hu et al. 2021) on a model's encoder, saved without the base that they adapt.
+
+The folder keeps our own config and no adapter_config.json. Given that file, `pipeline()` would put the adapter on
+the base's stock model, and answer wrongly without a word.
+"""
+
+import copy
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
+
+from hf_spans.core.internals import leave_out_of_saves
+from hf_spans.core.loading import MissingWeightsError, hub_options, load_encoder, model_in
+
+_VALUES_TO_HASH = 256  # Of each tensor. Any further training moves them.
+
+
+class Adaptable(PreTrainedModel):
+    """A model whose encoders may carry adapters. While they do, it saves only those and its heads."""
+
+    def merged(self) -> Self:
+        """A copy with the adapters added into the weights, which needs no base. Without adapters, the model itself."""
+        if not self.config.adapters():
+            return self
+        from peft.tuners.lora import LoraLayer
+
+        weights = {name: each.clone() for name, each in self.state_dict().items() if ".lora_" not in name}
+        with torch.no_grad():
+            for name, layer in self.named_modules():
+                if isinstance(layer, LoraLayer):
+                    weights[f"{name}.base_layer.weight"] += layer.get_delta_weight("default")
+        config = copy.deepcopy(self.config)
+        config.drop_adapters()
+        plain = {name.replace(".base_layer.", "."): each for name, each in weights.items()}
+        model = super(Adaptable, type(self)).from_pretrained(None, config=config, state_dict=plain, dtype=self.dtype)
+        model.name_or_path = ""
+        return model.to(self.device)
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+        where = hub_options(kwargs)
+        config = kwargs.get("config") or cls.config_class.from_pretrained(name, **where)
+        if not config.adapters():
+            return super().from_pretrained(name, *args, **kwargs)
+        weights = load_file(cached_file(name, SAFE_WEIGHTS_NAME, **where))
+        bases = {each["fingerprint"]: each for each in config.adapters().values()}
+        loaded_bases = {fingerprint: _base_weights(each, name, where) for fingerprint, each in bases.items()}
+        for path, adapter in config.adapters().items():
+            for key, values in loaded_bases[adapter["fingerprint"]].items():
+                layer, _, kind = f"{path}.{key}".rpartition(".")
+                is_adapted = f"{layer}.lora_A.default.weight" in weights
+                weights[f"{layer}.base_layer.{kind}" if is_adapted else f"{layer}.{kind}"] = values
+        options = {option: value for option, value in kwargs.items() if option not in where}
+        loaded = super().from_pretrained(None, *args, **options | {"config": config, "state_dict": weights})
+        model = model_in(loaded)
+        model.name_or_path = model.config.name_or_path = str(name)
+        model.set_bases_apart()
+        share_bases([model])
+        return loaded
+
+    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+        if any(Path(each["base"]) == Path(save_directory).resolve() for each in self.config.adapters().values()):
+            raise ValueError(f"{save_directory} holds the adapter's base. Save elsewhere, or save model.merged().")
+        self.set_bases_apart()
+        super().save_pretrained(save_directory, **kwargs)
+
+    def set_bases_apart(self) -> None:
+        """Keep the weights under the adapters from training, and out of saves."""
+        if paths := tuple(f"{path}." for path in self.config.adapters()):
+            names = {name for name in self.state_dict() if name.startswith(paths) and ".lora_" not in name}
+            for name, weights in self.named_parameters(remove_duplicate=False):
+                if name in names:
+                    weights.requires_grad_(False)
+            leave_out_of_saves(self, names)
+
+
+def describe_adapter(encoder: nn.Module, base: str, rank: int) -> dict[str, Any]:
+    """What a config keeps, so that `inject` and the base can rebuild the encoder."""
+    if rank < 1:
+        raise ValueError(f"lora_rank must be 1 or more, not {rank}.")
+    fingerprint = _fingerprint(encoder)
+    if not base or _fingerprint(load_encoder(base)) != fingerprint:
+        raise ValueError(
+            f"An adapter is saved without its encoder, and this one's weights are not those of {base or 'a checkpoint'}"
+            ". Save the model, and load it again, before adding LoRA."
+        )
+    is_local = Path(base).is_dir()
+    return {
+        "rank": rank,
+        "alpha": 2 * rank,
+        "base": str(Path(base).resolve()) if is_local else base,
+        "revision": None if is_local else Path(cached_file(base, CONFIG_NAME)).parent.name,
+        "fingerprint": fingerprint,
+    }
+
+
+def inject(encoder: nn.Module, adapter: dict[str, Any]) -> None:
+    from peft import LoraConfig, inject_adapter_in_model
+
+    layers = [name for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear)]
+    inject_adapter_in_model(LoraConfig(r=adapter["rank"], lora_alpha=adapter["alpha"], target_modules=layers), encoder)
+
+
+def share_bases(models: Iterable[Any]) -> None:
+    """Let all the adapters that have one base hold one copy of it."""
+    kept: dict[tuple[str, str], nn.Parameter] = {}
+    for model in models:
+        for path, adapter in model.config.adapters().items():
+            encoder = model.get_submodule(path)
+            for name, weights in list(encoder.named_parameters()):
+                if ".lora_" not in name:
+                    layer, _, kind = name.rpartition(".")
+                    setattr(
+                        encoder.get_submodule(layer), kind, kept.setdefault((adapter["fingerprint"], name), weights)
+                    )
+
+
+def _base_weights(adapter: dict[str, Any], name: Any, where: dict[str, Any]) -> dict[str, Tensor]:
+    own = {option: value for option, value in where.items() if option != "subfolder"}
+    try:
+        base = load_encoder(adapter["base"], **own | {"revision": adapter["revision"]})
+    except (OSError, ValueError) as error:
+        raise MissingWeightsError(
+            f"{name} is an adapter, and its base {adapter['base']} did not load: {error}"
+        ) from error
+    if _fingerprint(base) != adapter["fingerprint"]:
+        raise MissingWeightsError(f"{name} is an adapter, and its base {adapter['base']} has changed since.")
+    return base.state_dict()
+
+
+def _fingerprint(encoder: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for _, weights in sorted(encoder.named_parameters()):
+        digest.update(weights.detach().flatten()[:_VALUES_TO_HASH].float().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]

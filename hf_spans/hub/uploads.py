@@ -1,0 +1,65 @@
+"""A folder up to the Hub, in one commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, get_token
+
+from hf_spans.hub.cards import CARD, with_name
+
+# What an earlier model in the repository may have had, and would be read as part of this one.
+_STALE = ["model*.safetensors*", "adapter_*", "tokenizer*", "vocab.*", "merges.txt", "*tokens*.json", "*.model"]
+
+
+class UploadError(OSError):
+    """The Hub could not be reached, or refused."""
+
+
+def open_repository(repo_id: str, private: bool | None = None, token: Any = None) -> str:
+    """Create the repository unless it exists, and return its full name. That also tests the token."""
+    if not isinstance(token, str) and not get_token():
+        raise UploadError("Pushing needs a token that may write. Run `hf auth login`, or set HF_TOKEN.")
+    api = HfApi(token=token)
+    with _as_upload_error(f"Cannot open the repository {repo_id}"):
+        repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        is_exposed = private and not api.model_info(repo_id).private
+    if is_exposed:  # `create_repo` leaves one that exists as it is.
+        raise UploadError(f"{repo_id} exists and is public. Make it private in its settings, or name another.")
+    return repo_id
+
+
+def upload(
+    folder: Path,
+    card: str,
+    repo_id: str,
+    token: Any = None,
+    *,
+    revision: str | None = None,
+    commit_message: str | None = None,
+    commit_description: str | None = None,
+    create_pr: bool = False,
+) -> Any:
+    (folder / CARD).write_text(with_name(card, repo_id), encoding="utf-8")
+    api = HfApi(token=token)
+    with _as_upload_error(f"The upload to {repo_id} failed"):
+        if revision and not revision.startswith("refs/"):
+            api.create_branch(repo_id, branch=revision, exist_ok=True)
+        return api.upload_folder(
+            repo_id=repo_id,
+            folder_path=folder,
+            revision=revision,
+            commit_message=commit_message or "Upload the model",
+            commit_description=commit_description,
+            create_pr=create_pr,
+            delete_patterns=_STALE,
+        )
+
+
+@contextmanager
+def _as_upload_error(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The client's errors, and its transports', share no narrower base.
+        raise UploadError(f"{what}: {error}") from error
