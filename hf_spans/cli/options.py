@@ -142,6 +142,7 @@ def model_parser(command: str, description: str | None, reads_files: bool = True
     parser = argparse.ArgumentParser(f"hf-spans {command}", description=description, parents=parents)
     parser.add_argument("model", metavar="MODEL", help="a folder or a Hub id")
     parser.add_argument("--task", choices=TASK_PACKAGES, help="span-extraction makes a Hub classifier point at words")
+    parser.add_argument("--revision", help="a branch or commit of a model on the Hub")
     parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], help="by default, the model's own")
     parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
@@ -164,7 +165,7 @@ def pipeline_from_flags(flags: argparse.Namespace) -> Any:
     from hf_spans.workflows.loading import load_pipeline
 
     hide_loading_bars()
-    names = ("task", "device", "dtype", "batch_size", "max_length", "stride")
+    names = ("task", "revision", "device", "dtype", "batch_size", "max_length", "stride")
     decoding = ("align_to_words", "max_answer_len", "handle_impossible_answer", "outside_offset", "top_k")
     return load_pipeline(flags.model, **given(flags, *names, *decoding))
 

@@ -5,7 +5,6 @@ the base's stock model, and answer wrongly without a word.
 """
 
 import copy
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -16,10 +15,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
 
+from hf_spans.core.configuration import is_local
 from hf_spans.core.internals import leave_out_of_saves
-from hf_spans.core.loading import MissingWeightsError, hub_options, load_encoder, model_in
-
-_VALUES_TO_HASH = 256  # Of each tensor. Any further training moves them.
+from hf_spans.core.loading import MissingWeightsError, fingerprint, hub_options, load_encoder, model_in
 
 
 class Adaptable(PreTrainedModel):
@@ -46,18 +44,20 @@ class Adaptable(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
         where = hub_options(kwargs)
-        config = kwargs.get("config") or cls.config_class.from_pretrained(name, **where)
+        config, options = kwargs.get("config"), kwargs
+        if config is None:
+            config, options = cls.config_class.from_pretrained(name, return_unused_kwargs=True, **kwargs)
         if not config.adapters():
             return super().from_pretrained(name, *args, **kwargs)
         weights = load_file(cached_file(name, SAFE_WEIGHTS_NAME, **where))
         bases = {each["fingerprint"]: each for each in config.adapters().values()}
-        loaded_bases = {fingerprint: _base_weights(each, name, where) for fingerprint, each in bases.items()}
+        loaded_bases = {key: _base_weights(each, name, where) for key, each in bases.items()}
         for path, adapter in config.adapters().items():
             for key, values in loaded_bases[adapter["fingerprint"]].items():
                 layer, _, kind = f"{path}.{key}".rpartition(".")
                 is_adapted = f"{layer}.lora_A.default.weight" in weights
                 weights[f"{layer}.base_layer.{kind}" if is_adapted else f"{layer}.{kind}"] = values
-        options = {option: value for option, value in kwargs.items() if option not in where}
+        options = {option: value for option, value in options.items() if option not in (*where, "name_or_path")}
         loaded = super().from_pretrained(None, *args, **options | {"config": config, "state_dict": weights})
         model = model_in(loaded)
         model.name_or_path = model.config.name_or_path = str(name)
@@ -66,8 +66,11 @@ class Adaptable(PreTrainedModel):
         return loaded
 
     def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
-        if any(Path(each["base"]) == Path(save_directory).resolve() for each in self.config.adapters().values()):
-            raise ValueError(f"{save_directory} holds the adapter's base. Save elsewhere, or save model.merged().")
+        for path, adapter in self.config.adapters().items():
+            if Path(adapter["base"]) == Path(save_directory).resolve():
+                raise ValueError(f"{save_directory} holds the adapter's base. Save elsewhere, or save model.merged().")
+            if self.dtype == torch.float32 and _fingerprint(self.get_submodule(path)) != adapter["fingerprint"]:
+                raise ValueError("The weights under the adapter have changed, and would be lost. Save model.merged().")
         self.set_bases_apart()
         super().save_pretrained(save_directory, **kwargs)
 
@@ -85,20 +88,27 @@ def describe_adapter(encoder: nn.Module, base: str, rank: int) -> dict[str, Any]
     """What a config keeps, so that `inject` and the base can rebuild the encoder."""
     if rank < 1:
         raise ValueError(f"lora_rank must be 1 or more, not {rank}.")
-    fingerprint = _fingerprint(encoder)
-    if not base or _fingerprint(load_encoder(base)) != fingerprint:
+    own = _fingerprint(encoder)
+    if not base or _fingerprint(load_encoder(base)) != own:
         raise ValueError(
             f"An adapter is saved without its encoder, and this one's weights are not those of {base or 'a checkpoint'}"
             ". Save the model, and load it again, before adding LoRA."
         )
-    is_local = Path(base).is_dir()
     return {
         "rank": rank,
         "alpha": 2 * rank,
-        "base": str(Path(base).resolve()) if is_local else base,
-        "revision": None if is_local else Path(cached_file(base, CONFIG_NAME)).parent.name,
-        "fingerprint": fingerprint,
+        "base": str(Path(base).resolve()) if is_local(base) else base,
+        "revision": None if is_local(base) else Path(cached_file(base, CONFIG_NAME)).parent.name,
+        "fingerprint": own,
     }
+
+
+def check_pushable(bases: Iterable[str]) -> None:
+    if any(map(is_local, bases)):
+        raise ValueError(
+            "The adapter's base is a folder on this machine, so nobody else could load it. "
+            "Push merged weights (model.merged(), or no --adapter_only), or start from an encoder on the Hub."
+        )
 
 
 def inject(encoder: nn.Module, adapter: dict[str, Any]) -> None:
@@ -136,7 +146,6 @@ def _base_weights(adapter: dict[str, Any], name: Any, where: dict[str, Any]) -> 
 
 
 def _fingerprint(encoder: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for _, weights in sorted(encoder.named_parameters()):
-        digest.update(weights.detach().flatten()[:_VALUES_TO_HASH].float().cpu().numpy().tobytes())
-    return digest.hexdigest()[:16]
+    """Of the base alone, whether or not it has adapters."""
+    named = encoder.named_parameters()
+    return fingerprint({name.replace(".base_layer.", "."): each for name, each in named if ".lora_" not in name})

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from transformers import AutoConfig, PreTrainedConfig
 
-from hf_spans.core.internals import attention_of, without_local_path
+from hf_spans.core.internals import attention_of
 from hf_spans.core.losses import balancing_weights
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.rows import Examples, texts_of
@@ -16,13 +17,18 @@ from hf_spans.text.spans import is_quoted
 FORMAT_VERSION = 1
 
 
+def is_local(name: str | Path) -> bool:
+    """Whether a model's name is a folder, and no Hub id."""
+    return Path(name).is_absolute() or Path(name).exists()
+
+
 class SpansConfig(PreTrainedConfig):
     """
     Args:
         columns: The column that held each role in training, such as `{"query": "sentiment"}`.
         labels: The values that a query or a verdict may take. Empty for free text.
         targets: What each row has a label for, where there are several, such as aspects.
-        trained_with, trained_on: For the card: the Trainer's settings, and figures on its rows.
+        trained_with, trained_on, scores: For the card: the Trainer's settings, figures on its rows, and results.
         format_version: The layout of the saved folder.
     """
 
@@ -33,6 +39,7 @@ class SpansConfig(PreTrainedConfig):
     targets: list[str] = field(default_factory=list)
     trained_with: dict[str, Any] = field(default_factory=dict)
     trained_on: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -96,6 +103,8 @@ class EncoderHeadConfig(SpansConfig):
         if isinstance(self.encoder_config, dict):
             self.encoder_config = AutoConfig.for_model(**self.encoder_config)
         if self.encoder_config is not None:
+            if is_local(self.encoder_config.name_or_path):  # The path would be published with the model.
+                self.encoder_config.name_or_path = ""
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
         super().__post_init__(**kwargs)
@@ -116,10 +125,6 @@ class EncoderHeadConfig(SpansConfig):
         """Set the weights that `class_weighting` asks for. `count` gives each class's count, on its last axis."""
         if self.class_weighting and self.class_weights is None:
             self.class_weights = balancing_weights(np.array(count()), self.class_weighting).round(4).tolist()
-
-    def to_dict(self) -> dict[str, Any]:
-        fields = super().to_dict()
-        return fields | {"encoder_config": fields["encoder_config"] and without_local_path(fields["encoder_config"])}
 
     def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:
         return self.encoder_config or self

@@ -108,8 +108,8 @@ class EnsembleModel(Publishable, Adaptable, SpansPreTrainedModel):
         ]
         return loaded
 
-    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
-        super().save_pretrained(save_directory, **kwargs)
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
         for number, tokenizer in enumerate(self.other_tokenizers, start=1):
             tokenizer.save_pretrained(Path(save_directory, f"tokenizer_{number}"))
 

@@ -1,6 +1,5 @@
 """Every use of a name that transformers keeps private."""
 
-from pathlib import Path
 from typing import Any
 
 from transformers import Trainer
@@ -31,11 +30,6 @@ def keep_weights(model: Any) -> None:
 def leave_out_of_saves(model: Any, names: set[str]) -> None:
     """The Trainer, too, then takes a checkpoint without these weights for whole."""
     model._keys_to_ignore_on_save = names
-
-
-def without_local_path(config: dict[str, Any]) -> dict[str, Any]:
-    """An encoder's config, less the name of the folder that it came from, which would be published with it."""
-    return config | {"_name_or_path": ""} if Path(config.get("_name_or_path", "")).exists() else config
 
 
 def save_without_code(pipeline_class: Any) -> None:

@@ -2,7 +2,8 @@
 
 import inspect
 import logging
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding
 
-from hf_spans.core.configuration import EncoderHeadConfig
+from hf_spans.core.configuration import EncoderHeadConfig, is_local
 
 logger = logging.getLogger(__name__)
 
@@ -40,12 +41,22 @@ def hub_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in _HUB_OPTIONS if name in options}
 
 
+def fingerprint(weights: Mapping[str, torch.Tensor]) -> str:
+    """A checksum, to tell whether weights have changed."""
+    checksum = 0
+    for name in sorted(weights):
+        checksum = zlib.crc32(weights[name].detach().cpu().reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return f"{checksum:08x}"
+
+
 def load_encoder(name: str, **where: Any) -> Any:
     """The encoder inside any checkpoint, in float32 and without a head."""
     config = AutoConfig.from_pretrained(name, **where)
     if isinstance(config, EncoderHeadConfig):
         encoder = AutoModel.from_pretrained(name, dtype=torch.float32, **where).merged().bare_encoder()
         encoder.name_or_path = str(name)
+        if not is_local(name):
+            encoder.config.name_or_path = name
         return encoder
     auto_class, options = encoder_class(config)
     with _quiet():  # The report would list each weight of the checkpoint's own head.

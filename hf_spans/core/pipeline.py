@@ -10,12 +10,13 @@ import pandas as pd
 import torch
 from transformers import Pipeline
 
-from hf_spans.core.publishing import Publishable, card_for, push
+from hf_spans.core.publishing import Publishable
 from hf_spans.data.cells import is_list
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
 from hf_spans.data.reading import is_blank, is_missing
 from hf_spans.data.rows import Row, has_text
+from hf_spans.hub.uploads import open_repository
 
 Result = dict[str, Any]
 Decodings = dict[str, list[Result]]  # A result for each row, under the name of each way to decode it.
@@ -32,7 +33,7 @@ class Highlight(NamedTuple):
     start: int
     end: int
     label: str
-    score: float = 1.0
+    score: float | None = None
 
 
 class UnknownOptionError(TypeError, ValueError):
@@ -138,7 +139,8 @@ class SpansPipeline(Pipeline):
         """
         if isinstance(self.model, Publishable):
             return self.model.push_to_hub(repo_id, tokenizer=self.tokenizer, **options)
-        return push(self.model, self.tokenizer, card_for(self.settings, None, self.task), repo_id, **options)
+        repo_id = open_repository(repo_id, options.get("private"), options.get("token"))
+        return super().push_to_hub(repo_id, **options)  # A checkpoint of transformers keeps the card that it has.
 
     def check_columns(self, columns: Mapping[str, str]) -> None:
         """Refuse rows whose columns show that this model does not suit them."""

@@ -5,24 +5,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from transformers import AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
 
-from hf_spans.core.loading import hub_options, model_in
-from hf_spans.core.registry import get_task, task_of
-from hf_spans.hub.cards import new_card, read_card, write_card
+from hf_spans.core.adapters import check_pushable
+from hf_spans.core.loading import fingerprint, hub_options, model_in
+from hf_spans.core.registry import task_of
+from hf_spans.hub.cards import is_ours, new_card, read_card, with_edits, write_card
 from hf_spans.hub.uploads import open_repository, upload
 
-_SHOWN_SETTINGS = ("head", "window_length", "stride", "lowercase", "pooling", "long_text", "sampling")
-_SHOWN_IF_SET = ("head_layers", "class_weighting", "focal_gamma", "augment", "overlap_smoothing")
+_PUSH_OPTIONS = ("private", "token", "revision", "create_pr", "commit_message", "commit_description")
+_READING_SETTINGS = ("window_length", "stride", "pooling", "long_text")
+_SHOWN_IF_SET = ("head", "lowercase", "head_layers", "class_weighting", "focal_gamma", "augment", "overlap_smoothing")
+_NOT_AN_ENCODERS_OWN = ("model_type", "transformers_version", "dtype", "architectures", "pad_token_id")
 
 
 @dataclass
 class Companions:
-    """What goes with a model's weights. Its tokenizer is loaded from `source` only when a push needs it."""
+    """A model's tokenizer, or where the model was loaded from, which has that and any notes on its card."""
 
     tokenizer: Any = None
-    source: dict[str, Any] = field(default_factory=dict, repr=False)
-    card: str | None = None  # The one that it was loaded with, or that has its scores.
+    source: str | Path = ""
+    where: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
 class Publishable(PreTrainedModel):
@@ -32,78 +35,96 @@ class Publishable(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
-        where = hub_options(kwargs)
         loaded = super().from_pretrained(name, *args, **kwargs)
-        source = where | {"pretrained_model_name_or_path": Path(name).resolve() if Path(name).is_dir() else name}
-        model_in(loaded).companions = Companions(source=source, card=read_card(name, **where))
+        source = Path(name).resolve() if Path(name).is_dir() else name
+        model_in(loaded).companions = Companions(None, source, hub_options(kwargs))
         return loaded
-
-    def train(self, mode: bool = True) -> Self:
-        if mode:  # The scores were those of other weights.
-            self.companions.card = None
-        return super().train(mode)
 
     def merged(self) -> Self:
         model = super().merged()
-        model.companions = Companions(**vars(self.companions))
+        if model is not self:
+            model.companions = Companions(**vars(self.companions))
+            model.keep_scores(self._true_scores())
         return model
 
-    def save_pretrained(self, save_directory: Any, push_to_hub: bool = False, **kwargs: Any) -> None:
-        pushing = {name: kwargs.pop(name) for name in ("private", "token", "commit_message") if name in kwargs}
-        repo_id = kwargs.pop("repo_id", Path(save_directory).name)
-        super().save_pretrained(save_directory, **kwargs)
-        if kwargs.get("is_main_process", True):
-            write_card(self.companions.card or card_for(self.config), Path(save_directory))
-            if push_to_hub:
-                self.push_to_hub(repo_id, **pushing)
+    def keep_scores(self, scores: dict[str, Any]) -> None:
+        """For the card, which shows them for as long as the weights stay as they are now."""
+        self.config.scores = scores and scores | {"weights": fingerprint(self.state_dict())}
 
-    def push_to_hub(self, repo_id: str, *, tokenizer: Any = None, **options: Any) -> Any:
-        """Upload the model with its tokenizer and its card. `options` are those of the pipeline's `push_to_hub`."""
-        tokenizer = self.companions.tokenizer if tokenizer is None else tokenizer
-        if tokenizer is None and not self.companions.source:
-            raise ValueError("A model loads only with its tokenizer: push_to_hub(repo_id, tokenizer=...).")
-        if tokenizer is None:
-            tokenizer = AutoTokenizer.from_pretrained(**self.companions.source)
-        return push(self, tokenizer, self.companions.card or card_for(self.config), repo_id, **options)
-
-
-def card_for(settings: Any, metrics: dict[str, Any] | None = None, task_name: str | None = None) -> str:
-    """The card of a model with this config, and with scores as metrics.json has them."""
-    task = get_task(task_name) if task_name else task_of(settings)
-    members = getattr(settings, "members", None) or [settings.to_dict()]
-    encoders = [member["encoder_config"] for member in members if member.get("encoder_config")]
-    shown = {name: members[0][name] for name in _SHOWN_SETTINGS if name in members[0]}
-    shown |= {name: members[0][name] for name in _SHOWN_IF_SET if members[0].get(name)}
-    return new_card(
-        task=task.name,
-        hub_tag=task.hub_tag,
-        example=task.example(settings),
-        encoders=list(dict.fromkeys(each["model_type"].removeprefix("hf_spans_") for each in encoders)),
-        bases=list(dict.fromkeys(filter(None, (each.get("_name_or_path") for each in encoders)))),
-        members=len(members),
-        is_adapter=bool(settings.adapters()),
-        settings=shown | settings.trained_with,
-        data=settings.trained_on,
-        metrics=metrics,
-    )
-
-
-def check_pushable(bases: Any) -> None:
-    if any(Path(base).is_absolute() or Path(base).exists() for base in bases):
-        raise ValueError(
-            "The adapter's base is a folder on this machine, so nobody else could load it. "
-            "Push merged weights (model.merged(), or no --adapter_only), or start from an encoder on the Hub."
+    def card(self, name: str = "FOLDER_OR_HUB_ID", revision: str | None = None) -> str:
+        """Its snippet loads the model by this name."""
+        config, task = self.config, task_of(self)
+        members = getattr(config, "members", None) or [config.to_dict()]
+        encoders = [member["encoder_config"] for member in members]
+        bases = dict.fromkeys(each.get("_name_or_path") for each in encoders)
+        return new_card(
+            task=task.name,
+            hub_tag=task.hub_tag,
+            example=task.example(config),
+            bases=[base for base in bases if base and base != name],
+            data=config.trained_on,
+            scores=self._true_scores(),
+            encoders=list(dict.fromkeys(each["model_type"].removeprefix("hf_spans_") for each in encoders)),
+            members=len(members),
+            is_adapter=bool(config.adapters()),
+            settings=_shown_settings(members[0]) | config.trained_with,
+            name=name,
+            revision=revision,
         )
 
+    def save_pretrained(self, save_directory: Any, push_to_hub: bool = False, **kwargs: Any) -> None:
+        pushing = {name: kwargs.pop(name) for name in _PUSH_OPTIONS if name in kwargs}
+        repo_id = kwargs.pop("repo_id", Path(save_directory).name)
+        self.config.scores = self._true_scores()
+        super().save_pretrained(save_directory, **kwargs)
+        if kwargs.get("is_main_process", True):
+            write_card(self.card(), Path(save_directory))
+            if push_to_hub:
+                self.push_to_hub(repo_id, notes_from=save_directory, **pushing)
 
-def push(
-    model: Any, tokenizer: Any, card: str, repo_id: str, private: bool | None = None, token: Any = None, **options: Any
-) -> Any:
-    """The upload is a fresh save, so no file that merely lies beside the model can get into it."""
-    if isinstance(model, Publishable):
-        check_pushable(each["base"] for each in model.config.adapters().values())
-    repo_id = open_repository(repo_id, private, token)
-    with TemporaryDirectory() as folder:
-        model.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-        return upload(Path(folder), card, repo_id, token, **options)
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        tokenizer: Any = None,
+        notes_from: str | Path | None = None,
+        private: bool | None = None,
+        token: Any = None,
+        revision: str | None = None,
+        **options: Any,
+    ) -> Any:
+        """Upload the model, its tokenizer and its card from a fresh save, which no file beside them can get into.
+
+        The card gets the edits of the one in the folder `notes_from`, or else of the one that the model was loaded
+        with. `options` are `create_pr`, `commit_message` and `commit_description`.
+        """
+        source, where = self.companions.source, self.companions.where
+        tokenizer = self.companions.tokenizer if tokenizer is None else tokenizer
+        if tokenizer is None and not source:
+            raise ValueError("A model loads only with its tokenizer: push_to_hub(repo_id, tokenizer=...).")
+        if tokenizer is None:
+            tokenizer = AutoTokenizer.from_pretrained(source, **where)
+        check_pushable(each["base"] for each in self.config.adapters().values())
+        repo_id = open_repository(repo_id, private, token)
+        edited = read_card(Path(notes_from).resolve()) if notes_from else read_card(source, **where) if source else ""
+        card = with_edits(self.card(repo_id, revision), edited if is_ours(edited) else "")
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+            return upload(Path(folder), card, repo_id, token, revision, **options)
+
+    def _true_scores(self) -> dict[str, Any]:
+        scores = self.config.scores
+        return scores if scores and scores["weights"] == fingerprint(self.state_dict()) else {}
+
+
+def _shown_settings(member: dict[str, Any]) -> dict[str, Any]:
+    encoder = AutoConfig.for_model(**member["encoder_config"])
+    shown = {name: member[name] for name in _SHOWN_IF_SET if member.get(name)}
+    if member.get("sampling", "none") != "none":
+        shown["sampling"] = member["sampling"]
+    if getattr(encoder, "has_token_vectors", True):
+        shown |= {name: member[name] for name in _READING_SETTINGS if name in member}
+    if encoder.model_type.startswith("hf_spans_"):
+        shown |= {name: own for name, own in encoder.to_diff_dict().items() if own and name not in _NOT_AN_ENCODERS_OWN}
+    return shown

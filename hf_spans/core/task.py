@@ -22,7 +22,6 @@ class Task(ABC):
     default_model: ClassVar[tuple[str, str] | None] = None  # A Hub id and its revision.
     flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
     targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
-    suits_most_tables: ClassVar[bool] = False  # Where a file suits several tasks, `check` takes such a one last.
     tuned_setting: ClassVar[str]  # The config field that `tune` fits to change answers, unless the user has set it.
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]

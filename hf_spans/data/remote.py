@@ -27,10 +27,14 @@ def is_dataset_name(source: Any) -> bool:
     return isinstance(source, str) and bool(_DATASET.fullmatch(source)) and not Path(source.split("/")[0]).exists()
 
 
-def download(url: str) -> tuple[str, bytes]:
-    """A name for messages, which leaves out any password or signature, and the content."""
+def without_secrets(url: str) -> str:
     parts = urlsplit(url)
-    name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def download(url: str) -> tuple[str, bytes]:
+    """A name for messages, and the content."""
+    name = without_secrets(url)
     try:
         with urlopen(url, timeout=_SECONDS_TO_WAIT) as response:
             if response.headers.get_content_type() == "text/html":
@@ -41,7 +45,7 @@ def download(url: str) -> tuple[str, bytes]:
 
 
 def load_split(name: str, splits: Sequence[str]) -> tuple[str, str, Any]:
-    """For `owner/dataset[/config][:split]`: its full name, its id, and the split, by default the first of `splits`."""
+    """For `owner/name[/config][:split]`: its full name, `id:split`, and the rows. `splits` are the defaults."""
     import datasets
 
     hub_id, config, split = _DATASET.findall(name)[0]
@@ -58,4 +62,4 @@ def load_split(name: str, splits: Sequence[str]) -> tuple[str, str, Any]:
     except (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError) as error:
         raise DataError(f"{name} does not exist here, and could not be loaded from the Hub: {error}") from error
     logger.warning(f"Reading {name} from the Hub.")
-    return name, hub_id, dataset
+    return name, f"{hub_id}:{split}", dataset

@@ -25,7 +25,7 @@ class Examples:
     labels: list[str]
     counts: dict[str, int]
     targets: list[str] = field(default_factory=list)  # What each row has a label for, if several, such as aspects.
-    hub_id: str | None = None  # Of the dataset that they came from.
+    hub_id: str | None = None  # `owner/name:split`, if they came from the Hub.
 
 
 def texts_of(row: Row) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from huggingface_hub import HfApi, get_token
 
-from hf_spans.hub.cards import CARD, with_name
+from hf_spans.hub.cards import CARD, with_edits
 
 # What an earlier model in the repository may have had, and would be read as part of this one.
 _STALE = ["model*.safetensors*", "adapter_*", "tokenizer*", "vocab.*", "merges.txt", "*tokens*.json", "*.model"]
@@ -35,17 +35,20 @@ def upload(
     card: str,
     repo_id: str,
     token: Any = None,
-    *,
     revision: str | None = None,
+    *,
     commit_message: str | None = None,
     commit_description: str | None = None,
     create_pr: bool = False,
 ) -> Any:
-    (folder / CARD).write_text(with_name(card, repo_id), encoding="utf-8")
+    """The card keeps what people wrote in the one that the repository has."""
     api = HfApi(token=token)
     with _as_upload_error(f"The upload to {repo_id} failed"):
         if revision and not revision.startswith("refs/"):
             api.create_branch(repo_id, branch=revision, exist_ok=True)
+        if api.file_exists(repo_id, CARD, revision=revision):
+            card = with_edits(card, Path(api.hf_hub_download(repo_id, CARD, revision=revision)).read_text("utf-8"))
+        (folder / CARD).write_text(card, encoding="utf-8")
         return api.upload_folder(
             repo_id=repo_id,
             folder_path=folder,
@@ -58,8 +61,18 @@ def upload(
 
 
 @contextmanager
+def saying_how_to_retry(folder: str | Path, how: str) -> Iterator[None]:
+    try:
+        yield
+    except UploadError as error:
+        raise UploadError(f"{error}\nThe model is whole in {folder}. {how}") from error
+
+
+@contextmanager
 def _as_upload_error(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The client's errors, and its transports', share no narrower base.
-        raise UploadError(f"{what}: {error}") from error
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        hint = ". The token was refused; `hf auth login` takes another" if status == 401 else ""
+        raise UploadError(f"{what}{hint}: {error}") from error

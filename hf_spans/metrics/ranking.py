@@ -26,8 +26,8 @@ class LabelTable(NamedTuple):
         return {f"precision_at_{k}": right / best.size, f"recall_at_{k}": right / max(self.is_true.sum(), 1)}
 
     def rankable(self) -> np.ndarray:
-        """The labels that some rows have and some lack."""
-        return np.flatnonzero(self.is_true.any(0) & ~self.is_true.all(0))
+        """The labels that some rows have and some lack, and that the model knows."""
+        return np.flatnonzero(self.is_true.any(0) & ~self.is_true.all(0) & self.probabilities.any(0))
 
     def areas(self) -> dict[str, Any]:
         """Each label against the rest, and the mean over labels."""

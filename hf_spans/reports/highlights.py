@@ -28,7 +28,10 @@ def highlighted(row: Row, highlights: Sequence[Highlight]) -> Text:
         texts[role].stylize(styles[label], start, end)
         lines.append(
             Text.assemble(
-                "  ", (label, styles[label]), f" {row[role][start:end]}".rstrip() + " ", (f"{score:.2f}", "dim")
+                "  ",
+                (label, styles[label]),
+                f" {row[role][start:end]}".rstrip() + " ",
+                ("" if score is None else f"{score:.2f}", "dim"),
             )
         )
     return Text("\n").join([*texts.values(), *(lines or [Text("  nothing found", "dim")])])

@@ -20,7 +20,9 @@ def write_plots(table: LabelTable, folder: Path) -> None:
     confusion, roc, precision_recall = (figure.subplots() for figure in figures.values())
 
     shown = np.sort(commonest[:_MOST_IN_A_MATRIX])
-    counts = table.is_true[:, shown].T.astype(int) @ table.is_chosen[:, shown]
+    is_true, is_chosen = table.is_true[:, shown], table.is_chosen[:, shown]
+    # A text's several right labels are not confused with each other.
+    counts = (is_true & ~is_chosen).T.astype(int) @ (is_chosen & ~is_true) + np.diag((is_true & is_chosen).sum(0))
     matrix = ConfusionMatrixDisplay(counts, display_labels=[table.labels[i] for i in shown])
     matrix.plot(ax=confusion, cmap="Blues", xticks_rotation="vertical", values_format="d", colorbar=False)
 

@@ -34,7 +34,7 @@ def print_scores(metrics: dict[str, Any]) -> None:
         Console().print(table)
         if others := [f"{name} {own:.4f}" for name, own in summary["details"].items() if isinstance(own, float)]:
             Console().print(Text(", ".join(others) + "\n"))
-    if calibration := metrics["calibration"]:
+    if (calibration := metrics["calibration"]) and calibration["settings"]:
         settings = ", ".join(
             name if isinstance(value, list) else f"{name} {value:.3g}"
             for name, value in calibration["settings"].items()

@@ -7,11 +7,11 @@ from typing import Any
 
 from hf_spans.data.problems import DataError
 from hf_spans.data.writing import write_json
+from hf_spans.hub.cards import CARD, read_card, write_card
 
 _RECORD = "run.json"
 _CONFIG = "config.json"
 _RESULTS = (
-    "README.md",
     "metrics.json",
     "calibration.json",
     "predictions.csv",
@@ -19,7 +19,7 @@ _RESULTS = (
     "submission.conll",
     "out_of_fold.jsonl",
 )
-_OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", _RECORD, *_RESULTS)
+_OUR_FILES = (_CONFIG, "model.safetensors", "tokenizer.json", CARD, _RECORD, *_RESULTS)
 
 
 class RunFolder:
@@ -67,6 +67,9 @@ class RunFolder:
             for folder in self.path.glob("tokenizer_[0-9]*/"):
                 shutil.rmtree(folder)
         (self.path / _CONFIG).unlink(missing_ok=True)
+        if card := read_card(self.staging):
+            write_card(card, self.path)
+            (self.staging / CARD).unlink()
         for staged in sorted(self.staging.iterdir(), key=lambda path: path.name == _CONFIG):
             if staged.is_dir():
                 shutil.rmtree(self.path / staged.name, ignore_errors=True)

@@ -92,7 +92,6 @@ class Run:
         with TemporaryDirectory() as folder:
             say(self.args, new_encoder(encoder, texts, folder, **settings))
             model, tokenizer = self.task.build(folder, self.examples, **self.model_settings)
-        model.encoder.config.name_or_path = ""
         return model, tokenizer
 
     def fit(

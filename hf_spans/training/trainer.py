@@ -3,10 +3,12 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
+from torch.sparse import check_sparse_tensor_invariants
 from transformers import EarlyStoppingCallback, PreTrainedModel
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
@@ -15,14 +17,15 @@ from hf_spans.core.batching import DRAW_WEIGHT, as_columns, in_parts, token_budg
 from hf_spans.core.examples import load_rows
 from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
-from hf_spans.core.publishing import Publishable, card_for
+from hf_spans.core.pipeline import Decodings
+from hf_spans.core.publishing import Publishable
 from hf_spans.core.registry import task_of
 from hf_spans.core.statistics import describe_rows
 from hf_spans.data.problems import DataError
-from hf_spans.data.rows import Row
+from hf_spans.data.rows import Examples, Row, texts_of
 from hf_spans.encoders.defaults import is_chinese
-from hf_spans.hub.cards import write_card
-from hf_spans.hub.uploads import open_repository
+from hf_spans.hub.cards import Score, write_card
+from hf_spans.hub.uploads import open_repository, saying_how_to_retry
 from hf_spans.training.arguments import SpanTrainingArguments, card_settings, hub_settings, repo_id_of
 from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.freezing import frozen_encoder
@@ -53,6 +56,8 @@ class SpanTrainer(TrainerWithSampler):
     ```
     """
 
+    model: Any
+
     def __init__(
         self,
         model: Any,
@@ -76,9 +81,11 @@ class SpanTrainer(TrainerWithSampler):
                 model.add_lora(args.lora_rank)
         windows = None
         self._rows_described: dict[str, Any] = {}
+        self._trained_on: set[int] = set()
         if train_dataset is not None:
             examples = load_rows(self.task.name, train_dataset, like=model.config)
             self.task.describe_data(model.config, examples)
+            self._trained_on = {hash(texts_of(row)) for row in examples.rows}
             self._rows_described = describe_rows(self.task, examples)
             self._rows_described |= {"language": "zh"} if is_chinese(examples.rows) else {}
             windows = _windows(self.task.training_rows(model.config, examples.rows, args.seed), processor)
@@ -111,7 +118,8 @@ class SpanTrainer(TrainerWithSampler):
         if lora := getattr(config, "lora", None):
             config.trained_with["lora_rank"] = lora["rank"]
         frozen = frozen_encoder(self.model, self.args.world_size) if self.is_frozen else nullcontext()
-        with without_cudnn_attention(), frozen:
+        # Said outright, or torch warns of it at the first sparse gradient.
+        with without_cudnn_attention(), check_sparse_tensor_invariants(False), frozen:
             return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
@@ -157,9 +165,7 @@ class SpanTrainer(TrainerWithSampler):
         scores = scores_by_decoding(self.task, metric, rows, decodings)
         default = next(iter(decodings))
         if isinstance(self.model, Publishable) and not self.is_in_train:
-            splits = {"evaluated": {"rows": len(rows), "scores": dict(scores), "dataset": examples.hub_id}}
-            measured = {"metric": metric, "score": scores[default], "scored_on": "evaluated", "splits": splits}
-            self.model.companions.card = card_for(self.model.config, measured)
+            self._keep_scores(metric, examples, decodings)
         scores["score"] = scores[default]
         if self.compute_metrics is not None:
             scores |= self.compute_metrics(EvalPrediction(decodings[default], rows))
@@ -187,7 +193,7 @@ class SpanTrainer(TrainerWithSampler):
         report, _ = tune(self.task, pipeline, rows, map_rows(pipeline.outputs, rows, "calibrating", self.args))
         if not report:
             raise DataError(f"Calibration needs {FEWEST_ROWS} rows or more, and two different texts.")
-        self.model.companions.card = None  # Its scores came from other settings.
+        self.model.config.scores = {}  # They came from other settings.
         return report
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
@@ -203,7 +209,8 @@ class SpanTrainer(TrainerWithSampler):
             if self.average:
                 self.average.save(folder)
         if self.args.push_to_hub and not _internal_call:
-            self.push_to_hub()
+            with saying_how_to_retry(folder, "Call push_to_hub() to try again."):
+                self.push_to_hub(notes_from=folder)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
         if self.is_world_process_zero():
@@ -215,12 +222,21 @@ class SpanTrainer(TrainerWithSampler):
         if not self.is_world_process_zero():
             return None
         self.callback_handler.on_push_begin(self.args, self.state, self.control)
-        options = hub_settings(self.args) | options | {"commit_message": commit_message}
+        options = {"notes_from": self.args.output_dir} | hub_settings(self.args) | options
+        options |= {"commit_message": commit_message}
         return self._to_hand_on().push_to_hub(repo_id or repo_id_of(self.args), **options)
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
         if self.args.should_save:
-            write_card(self.model.companions.card or card_for(self.model.config), Path(self.args.output_dir))
+            write_card(self._to_hand_on().card(), Path(self.args.output_dir))
+
+    def _keep_scores(self, metric: str, examples: Examples, decodings: Decodings) -> None:
+        is_unseen = [hash(texts_of(row)) not in self._trained_on for row in examples.rows]
+        if rows := list(compress(examples.rows, is_unseen)):
+            unseen = {name: list(compress(results, is_unseen)) for name, results in decodings.items()}
+            scores = scores_by_decoding(self.task, metric, rows, unseen)
+            results = [Score("evaluated", examples.hub_id, len(rows), *each) for each in scores.items()]
+            self.model.keep_scores({"metric": metric, "results": results})
 
     def _to_hand_on(self) -> Any:
         is_merged = self.model.config.adapters() and not getattr(self.args, "adapter_only", False)

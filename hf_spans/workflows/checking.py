@@ -19,8 +19,9 @@ from hf_spans.core.processing import WindowTokenizer
 from hf_spans.core.registry import TASK_PACKAGES, get_task
 from hf_spans.core.statistics import spread, text_length
 from hf_spans.core.task import Task
-from hf_spans.data.problems import DataError, count, list_rows
+from hf_spans.data.problems import DataError, count, list_rows, some
 from hf_spans.data.reading import Table, read_table
+from hf_spans.data.remote import is_url, without_secrets
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, texts_of
 from hf_spans.encoders.creation import ENCODERS
 from hf_spans.registration import register
@@ -68,13 +69,18 @@ def check(
     findings += [f"{_named(own)}: {_MEANINGS[name]}." for name, own in found.items() if own]
     if counted := ", ".join(f"{what.replace('_', ' ')}: {own:,}" for what, own in examples.counts.items() if own):
         findings.append(f"Counted while reading: {counted}.")
+    columns = {role: name for role, name in examples.columns.items() if name in table.frame}
+    if unread := [name for name in table.frame if name not in (*columns.values(), *examples.targets, *examples.labels)]:
+        findings.append(
+            f"Not read: {some(list(map(repr, unread)))}. Flags such as --answer_column give a column a role."
+        )
     also = f" It also suits --task {' and '.join(suited[1:])}." if suited[1:] else ""
     has_bad_rows = any(each.counts["skipped"] for each in filter(None, (examples, other)))
     return DataReport(
         name=examples.name,
         task=definition.name,
         summary=f"{count(len(rows), 'usable row')} for {definition.name}.{also}",
-        columns=examples.columns,
+        columns=columns,
         labels=_label_figures(definition, examples),
         counts=examples.counts | {name: len(own) for name, own in found.items()},
         has_bad_rows=has_bad_rows,
@@ -98,19 +104,22 @@ def _warnings() -> Iterator[list[logging.LogRecord]]:
 def _suited_tasks(table: Table, reading: Mapping[str, Any]) -> list[str]:
     """Those under which most rows are usable, the likeliest first."""
     sample = replace(table, frame=table.frame.iloc[:: 1 + len(table.frame) // _ROWS_TO_GUESS_BY])
-    suited, faults = [], []
-    for task in sorted(map(get_task, TASK_PACKAGES), key=lambda task: task.suits_most_tables):
+    shares_bad, faults = {}, defaultdict(list)
+    for task in map(get_task, TASK_PACKAGES):
         try:
             with _warnings():
-                skipped = load_rows(task.name, sample, **reading).counts["skipped"]
-            if skipped > len(sample.frame) / 2:
+                examples = load_rows(task.name, sample, **reading)
+            if len(examples.targets) == 1:  # Any column of few values would pass.
+                raise DataError(f"Only {examples.targets[0]!r} could be one of its {task.targets_name}.")
+            if (share := examples.counts["skipped"] / len(sample.frame)) > 0.5:
                 raise DataError(f"Most rows are bad. --task {task.name} lists them.")
-            suited.append(task.name)
+            shares_bad[task.name] = round(share * 4), bool(examples.targets)
         except DataError as error:
-            faults.append(f"  {task.name}: {str(error).splitlines()[0]}")
-    if not suited:
-        raise DataError("\n".join([f"{table.name} suits no task:", *faults]))
-    return suited
+            faults[str(error)].append(task.name)
+    if not shares_bad:
+        reasons = (f"As {' or '.join(tasks)}: {fault}" for fault, tasks in faults.items())
+        raise DataError("\n".join([f"{table.name} suits no task.", *reasons]))
+    return sorted(shares_bad, key=shares_bad.__getitem__)
 
 
 def _repeats(task: Task, examples: Examples, other: Examples | None) -> dict[str, list[Row]]:
@@ -175,6 +184,7 @@ def _lengths(by_label: Mapping[str, list[int]]) -> dict[str, Lengths]:
 def _command(task: Task, data: Any, eval_data: Any, encoder: str | None, reading: Mapping[str, Any]) -> str:
     files = {"data": data, "eval_data": eval_data}
     flags = {name: own if isinstance(own, str | PathLike | None) else "FILE" for name, own in files.items()}
+    flags = {name: without_secrets(str(own)) if is_url(own) else own for name, own in flags.items()}
     flags |= {"encoder": encoder, "encoding": reading.get("encoding")}
     flags |= {f"{role}_column": name for role, name in (reading.get("columns") or {}).items()}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]

@@ -23,7 +23,9 @@ def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
     register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():
         raise DataError(f"{model} holds no finished model. If its run was stopped, start that run again to finish it.")
-    return transformers.pipeline(task or task_of(load_config(model)).name, model=str(model), **options)
+    return transformers.pipeline(
+        task or task_of(load_config(model, options.get("revision"))).name, model=str(model), **options
+    )
 
 
 def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], **reading: Any) -> Examples:
@@ -32,11 +34,11 @@ def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], 
     return examples
 
 
-def load_config(name: str | Path) -> Any:
+def load_config(name: str | Path, revision: str | None = None) -> Any:
     if Path(name).is_file():
         raise DataError(f"{name} is a file, and a model is a folder or a Hub id.")
     try:
-        return transformers.AutoConfig.from_pretrained(name)
+        return transformers.AutoConfig.from_pretrained(name, revision=revision)
     except OSError as error:
         if Path(name).is_dir():
             raise

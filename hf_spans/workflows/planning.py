@@ -8,8 +8,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from hf_spans.core.adapters import check_pushable
 from hf_spans.core.ensemble import RULES
-from hf_spans.core.publishing import check_pushable
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import DataError, count, some

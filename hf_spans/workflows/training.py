@@ -11,13 +11,12 @@ import pandas as pd
 
 from hf_spans.core.examples import load_rows
 from hf_spans.core.pipeline import Decodings, Result
-from hf_spans.core.publishing import card_for
 from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import Examples, Row
-from hf_spans.data.writing import write_json, write_table
-from hf_spans.hub.cards import read_card, write_card
-from hf_spans.hub.uploads import UploadError, open_repository
+from hf_spans.data.writing import replacing, write_json, write_table
+from hf_spans.hub.cards import Score, write_card
+from hf_spans.hub.uploads import open_repository, saying_how_to_retry
 from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
 from hf_spans.training.arguments import SpanTrainingArguments, hub_settings, repo_id_of
@@ -131,23 +130,31 @@ def train(
     trained.metrics = _metrics(run, trained, headline or names[0], eval_examples) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
-        write_card(card_for(trained.pipeline.settings, trained.metrics), run.folder.path)
-        trained.pipeline.model.companions.card = read_card(run.folder.path)
+        _save_scores(trained, run.folder.path)
         print_scores(trained.metrics)
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
     if args.push_to_hub and args.should_save:
-        _push(trained.pipeline, args)
+        retry = "Run the same command again, without any --overwrite_output_dir, and nothing is trained anew."
+        with saying_how_to_retry(args.output_dir, retry):
+            commit = trained.pipeline.push_to_hub(repo_id_of(args), **hub_settings(args))
+        say(args, f"Pushed to {commit.repo_url}.")
     return trained
 
 
-def _push(pipeline: Any, args: SpanTrainingArguments) -> None:
-    try:
-        commit = pipeline.push_to_hub(repo_id_of(args), **hub_settings(args))
-    except UploadError as error:
-        retry = f"The model is whole in {args.output_dir}. Run the same command again, which trains nothing anew."
-        raise UploadError(f"{error}\n{retry}") from error
-    say(args, f"Pushed to {commit.repo_url}.")
+def _save_scores(trained: TrainedModel, folder: Path) -> None:
+    """Into the config and the card. A recipe's rules are no part of the model, so their scores are left out."""
+    model, metrics = trained.pipeline.model, trained.metrics
+    results = [
+        Score(name, own["dataset"], own["rows"], decoding, own["scores"][decoding])
+        for name, own in metrics["splits"].items()
+        for decoding in trained.pipeline.decodings
+    ]
+    calibration = {name: value for name, value in metrics["calibration"].items() if name != "settings"}
+    model.keep_scores({"metric": metrics["metric"], "results": results, "calibration": calibration} if results else {})
+    with replacing(folder / "config.json") as scratch:
+        model.config.to_json_file(scratch)
+    write_card(model.card(), folder)
 
 
 def _train_and_save(run: Run) -> None:
@@ -191,7 +198,7 @@ def _with_rules(rows: Sequence[Row], decodings: Decodings, rules: Mapping[str, R
 def _metrics(run: Run, trained: TrainedModel, headline: str, eval_examples: Examples | None) -> dict[str, Any]:
     metric = run.task.metric(trained.pipeline.settings, run.examples.columns)
     summary_of = partial(summarise, run.task, metric, trained.pipeline.settings)
-    splits = {}
+    splits: dict[str, Any] = {}
     if eval_examples and run.eval_rows:
         splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows)) | {
             "dataset": eval_examples.hub_id

@@ -47,6 +47,7 @@ def test_a_kept_head_trains_beside_the_adapter(tmp_path):
     trained = hf_spans.train(TASK, ROWS, arguments(tmp_path / "run", adapter_only=True), encoder=base)
     saved = load_file(tmp_path / "run/model.safetensors")["encoder.qa_outputs.weight"]
     assert not saved.equal(AutoModelForQuestionAnswering.from_pretrained(base).qa_outputs.weight)
+    assert hf_spans.SpanExtractionModel.from_pretrained(tmp_path / "run", stride=3).config.stride == 3
     merged = pipeline(TASK, model=trained.pipeline.model.merged(), tokenizer=trained.pipeline.tokenizer)
     assert_same_results(merged(ROWS), trained.pipeline(ROWS))
     again = hf_spans.train(TASK, ROWS, arguments(tmp_path / "again", adapter_only=True), encoder=str(tmp_path / "run"))
@@ -103,7 +104,12 @@ def test_an_adapter_keeps_to_the_commit_of_its_base(hub, tmp_path):
 
 def test_weights_that_no_checkpoint_holds_get_no_adapter(encoder, tmp_path):
     model = hf_spans.SpanExtractionModel.from_encoder(encoder)
-    model.encoder.embeddings.LayerNorm.bias.data += 1
+    model.add_lora()
+    model.encoder.embeddings.word_embeddings.weight.data[-1] += 1
+    with pytest.raises(ValueError, match="would be lost"):
+        model.save_pretrained(tmp_path)
+    model = hf_spans.SpanExtractionModel.from_encoder(encoder)
+    model.encoder.embeddings.word_embeddings.weight.data[-1] += 1
     with pytest.raises(ValueError, match="Save the model"):
         model.add_lora()
     with pytest.raises(ValueError, match="bilstm starts from scratch"):

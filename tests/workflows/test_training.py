@@ -84,12 +84,7 @@ def test_the_folder_of_a_cross_validated_run(two_stages):
     }
 
 
-def test_the_card_runs_and_shows_no_rows_or_paths(two_stages, encoder):
+def test_the_card_shows_no_rows_or_paths(two_stages, encoder):
     card = Path(two_stages.args.output_dir, "README.md").read_text()
     assert not any(private in card for private in [encoder, *(row["text"] for row in ROWS)])
     assert encoder not in Path(two_stages.args.output_dir, "config.json").read_text()
-    snippet = card.split("```python")[1].split("```")[0].replace("FOLDER_OR_HUB_ID", two_stages.args.output_dir)
-    *setup, call = snippet.strip().splitlines()
-    names = {}
-    exec("\n".join(setup), names)
-    assert set(eval(call, names)) == {"answer", "start", "end", "score"}

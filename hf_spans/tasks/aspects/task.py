@@ -26,7 +26,6 @@ class AspectSentiment(Task):
     ensemble = AspectEnsembleModel
     auto_model = AutoModelForAspectSentiment
     pipeline = AspectSentimentPipeline
-    suits_most_tables = True  # Any column of few values passes for an aspect.
     targets_name = "aspects"
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": ["decoder", "plain"], "help": "by default, the decoder"},

@@ -113,11 +113,13 @@ class DocumentClassificationPipeline(SpansPipeline):
         return {f"found_{name}": cell for name, cell in super().flatten(row, result).items()}
 
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
-        spans = result.get("evidence") or [{"start": 0, "end": 0}]
-        named = ", ".join(result.get("labels") or [result["label"]])
-        return [
-            Highlight("text", each["start"], each["end"], named, each.get("weight", result["score"])) for each in spans
+        """Only the best label's score is in a result. A sentence of evidence has its weight."""
+        others = [Highlight("text", 0, 0, label) for label in result.get("labels", []) if label != result["label"]]
+        evidence = [
+            Highlight("text", each["start"], each["end"], "evidence", each["weight"])
+            for each in result.get("evidence", [])
         ]
+        return [Highlight("text", 0, 0, result["label"], result["score"]), *others, *evidence]
 
     def _decide(self, outputs: Sequence[RowOutput], thresholds: Any, temperature: float) -> tuple[Any, Any, Any]:
         """For each row: every label's score, the best label, and which labels pass their thresholds."""

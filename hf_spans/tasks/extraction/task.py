@@ -73,10 +73,10 @@ class SpanExtraction(Task):
     def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
         label = row["query"] if row.get("query") in labels else "answer"  # A question is the user's text.
         return [
-            Highlight(role, *piece, label)
+            Highlight(role, start, end, label)
             for role, answers in zip(TEXT_ROLES, answers_of(row), strict=False)
             for answer in answers
-            for piece in answer["pieces"] or [(0, 0)]
+            for start, end in answer["pieces"] or [(0, 0)]
         ]
 
     def unreachable(self, row: Row, tokens: Mapping[str, Any]) -> bool:
