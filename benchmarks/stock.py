@@ -1,4 +1,4 @@
-"""Time a tagger or an aspect model beside the nearest stock pipeline and the stock Trainer, on the same encoder.
+"""Time a tagger, an aspect model or a classifier beside the nearest stock pipeline and Trainer, on its encoder.
 
     python benchmarks/stock.py MODEL FILE
 
@@ -35,6 +35,13 @@ class Peer(NamedTuple):
     labels: Any  # Those of one of our training windows, as it takes them.
 
 
+CLASSIFIER = Peer(
+    "text-classification",
+    transformers.AutoModelForSequenceClassification,
+    {"top_k": None, "truncation": True},
+    transformers.DataCollatorWithPadding,
+    lambda labels: 0,
+)
 PEERS = {
     "span-tagging": Peer(
         "token-classification",
@@ -43,13 +50,7 @@ PEERS = {
         transformers.DataCollatorForTokenClassification,
         lambda labels: labels,
     ),
-    "aspect-sentiment": Peer(
-        "text-classification",
-        transformers.AutoModelForSequenceClassification,
-        {"top_k": None, "truncation": True},
-        transformers.DataCollatorWithPadding,
-        lambda labels: 0,
-    ),
+    **dict.fromkeys(["aspect-sentiment", "document-classification"], CLASSIFIER),
 }
 
 

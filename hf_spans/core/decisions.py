@@ -59,4 +59,4 @@ def fit_temperature(probabilities: np.ndarray, chosen: np.ndarray, is_right: np.
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(probabilities.astype(np.float64).clip(min=np.finfo(probabilities.dtype).tiny))
+    return np.log(probabilities.astype(np.float64).clip(min=1e-30))
