@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from transformers import AutoConfig, PreTrainedConfig
 
-from hf_spans.core.internals import attention_of
+from hf_spans.core.internals import ConfigWithoutGeneration, attention_of
 from hf_spans.core.losses import balancing_weights
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.rows import Examples, texts_of
@@ -22,7 +22,7 @@ def is_local(name: str | Path) -> bool:
     return Path(name).is_absolute() or Path(name).exists()
 
 
-class SpansConfig(PreTrainedConfig):
+class SpansConfig(ConfigWithoutGeneration):
     """
     Args:
         columns: The column that held each role in training, such as `{"query": "sentiment"}`.

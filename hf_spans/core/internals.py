@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from transformers import Trainer
+from transformers import PreTrainedConfig, Trainer
 from transformers.models.auto.auto_factory import _BaseAutoModelClass, _LazyAutoMapping
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 
@@ -15,6 +15,13 @@ class _NoModelNames(dict[str, str]):
 
 def empty_model_mapping() -> Any:
     return _LazyAutoMapping(CONFIG_MAPPING_NAMES, _NoModelNames())
+
+
+class ConfigWithoutGeneration(PreTrainedConfig):
+    """transformers 5.17 would take our `temperature` for a setting of text generation, and refuse to save it."""
+
+    def _get_generation_parameters(self) -> dict[str, Any]:
+        return {}
 
 
 def attention_of(config: Any) -> str | None:
