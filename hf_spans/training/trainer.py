@@ -3,34 +3,26 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, concatenate_datasets
 from torch.sparse import check_sparse_tensor_invariants
 from transformers import EarlyStoppingCallback, PreTrainedModel
-from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
 from hf_spans.core.batching import DRAW_WEIGHT, as_columns, in_parts, token_budget
 from hf_spans.core.examples import load_rows
-from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
-from hf_spans.core.pipeline import Decodings
-from hf_spans.core.publishing import Publishable
 from hf_spans.core.registry import task_of
-from hf_spans.core.statistics import describe_rows
 from hf_spans.data.problems import DataError
-from hf_spans.data.rows import Examples, Row, texts_of
-from hf_spans.encoders.defaults import is_chinese
-from hf_spans.hub.cards import Score, write_card
-from hf_spans.hub.uploads import open_repository, saying_how_to_retry
-from hf_spans.training.arguments import SpanTrainingArguments, card_settings, hub_settings, repo_id_of
+from hf_spans.data.rows import Row
+from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
+from hf_spans.training.publishing import PublishingTrainer
 from hf_spans.training.rates import set_rates
 from hf_spans.training.sampler import LengthGroupedSampler
 from hf_spans.training.scoring import scores_by_decoding
@@ -39,7 +31,7 @@ from hf_spans.training.tuning import FEWEST_ROWS, tune
 _ROWS_A_CHUNK = 1000  # Windows take far less memory in Arrow than as lists.
 
 
-class SpanTrainer(TrainerWithSampler):
+class SpanTrainer(PublishingTrainer):
     """A `Trainer` that takes rows of raw text, batches them by length, and scores them as the pipeline answers them.
 
     ```python
@@ -55,8 +47,6 @@ class SpanTrainer(TrainerWithSampler):
     trainer.save_model()
     ```
     """
-
-    model: Any
 
     def __init__(
         self,
@@ -75,24 +65,17 @@ class SpanTrainer(TrainerWithSampler):
         self.task = task_of(model)
         model = self.task.trainable(model, processing_class)
         processor = model.processor(processing_class)
-        if isinstance(model, EncoderHeadModel):
-            model.companions.tokenizer = processing_class
-            if getattr(args, "lora", False) and not model.config.lora:
-                model.add_lora(args.lora_rank)
-        windows = None
-        self._rows_described: dict[str, Any] = {}
-        self._trained_on: set[int] = set()
+        if getattr(args, "lora", False) and isinstance(model, EncoderHeadModel) and not model.config.lora:
+            model.add_lora(args.lora_rank)
+        examples = windows = None
         if train_dataset is not None:
             examples = load_rows(self.task.name, train_dataset, like=model.config)
             self.task.describe_data(model.config, examples)
-            self._trained_on = {hash(texts_of(row)) for row in examples.rows}
-            self._rows_described = describe_rows(self.task, examples)
-            self._rows_described |= {"language": "zh"} if is_chinese(examples.rows) else {}
             windows = _windows(self.task.training_rows(model.config, examples.rows, args.seed), processor)
         if isinstance(args, SpanTrainingArguments):
             args = args.fitted(model, len(windows or [None]))
         kwargs.setdefault("data_collator", processor.collate)
-        super().__init__(model, args, train_dataset=windows, processing_class=processing_class, **kwargs)
+        super().__init__(model, args, examples, train_dataset=windows, processing_class=processing_class, **kwargs)
         if windows is not None:
             lengths = windows.data.column("input_ids").combine_chunks().value_lengths().to_numpy()
             seed = args.seed if args.data_seed is None else args.data_seed
@@ -112,11 +95,6 @@ class SpanTrainer(TrainerWithSampler):
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         if self.average and isinstance(resume_from_checkpoint, str | Path):
             self.average.resumed_from = Path(resume_from_checkpoint)
-        config = self.model.config
-        config.trained_on = self._rows_described
-        config.trained_with = card_settings(self.args)
-        if lora := getattr(config, "lora", None):
-            config.trained_with["lora_rank"] = lora["rank"]
         frozen = frozen_encoder(self.model, self.args.world_size) if self.is_frozen else nullcontext()
         # Said outright, or torch warns of it at the first sparse gradient.
         with without_cudnn_attention(), check_sparse_tensor_invariants(False), frozen:
@@ -164,8 +142,7 @@ class SpanTrainer(TrainerWithSampler):
         metric = self.task.metric(self.model.config, examples.columns)
         scores = scores_by_decoding(self.task, metric, rows, decodings)
         default = next(iter(decodings))
-        if isinstance(self.model, Publishable) and not self.is_in_train:
-            self._keep_scores(metric, examples, decodings)
+        self._keep_scores(metric, examples, decodings)
         scores["score"] = scores[default]
         if self.compute_metrics is not None:
             scores |= self.compute_metrics(EvalPrediction(decodings[default], rows))
@@ -196,51 +173,10 @@ class SpanTrainer(TrainerWithSampler):
         self.model.config.scores = {}  # They came from other settings.
         return report
 
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """A checkpoint keeps any adapters apart, so that training can go on. Other saves merge them unless told."""
-        trained, folder = self.model, Path(output_dir or self.args.output_dir)
-        self.model = trained if _internal_call else self._to_hand_on()
-        try:
-            super().save_model(output_dir, _internal_call=True)
-        finally:
-            self.model = trained
-        if self.args.should_save:  # A saved model holds no pickle.
-            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
-            if self.average:
-                self.average.save(folder)
-        if self.args.push_to_hub and not _internal_call:
-            with saying_how_to_retry(folder, "Call push_to_hub() to try again."):
-                self.push_to_hub(notes_from=folder)
-
-    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        if self.is_world_process_zero():
-            open_repository(repo_id_of(self.args), private or self.args.hub_private_repo, token or self.args.hub_token)
-        self.push_in_progress = None
-
-    def push_to_hub(self, commit_message: str | None = None, *, repo_id: str | None = None, **options: Any) -> Any:
-        """Upload the model, its tokenizer and its card, by default as the `hub_` arguments say, and nothing else."""
-        if not self.is_world_process_zero():
-            return None
-        self.callback_handler.on_push_begin(self.args, self.state, self.control)
-        options = {"notes_from": self.args.output_dir} | hub_settings(self.args) | options
-        options |= {"commit_message": commit_message}
-        return self._to_hand_on().push_to_hub(repo_id or repo_id_of(self.args), **options)
-
-    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        if self.args.should_save:
-            write_card(self._to_hand_on().card(), Path(self.args.output_dir))
-
-    def _keep_scores(self, metric: str, examples: Examples, decodings: Decodings) -> None:
-        is_unseen = [hash(texts_of(row)) not in self._trained_on for row in examples.rows]
-        if rows := list(compress(examples.rows, is_unseen)):
-            unseen = {name: list(compress(results, is_unseen)) for name, results in decodings.items()}
-            scores = scores_by_decoding(self.task, metric, rows, unseen)
-            results = [Score("evaluated", examples.hub_id, len(rows), *each) for each in scores.items()]
-            self.model.keep_scores({"metric": metric, "results": results})
-
-    def _to_hand_on(self) -> Any:
-        is_merged = self.model.config.adapters() and not getattr(self.args, "adapter_only", False)
-        return self.model.merged() if is_merged else self.model
+    def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
+        super().save_model(output_dir, *args, **kwargs)
+        if self.args.should_save and self.average:
+            self.average.save(Path(output_dir or self.args.output_dir))
 
     def _pipeline(self) -> Any:
         return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)
