@@ -103,8 +103,6 @@ class EncoderHeadConfig(SpansConfig):
         if isinstance(self.encoder_config, dict):
             self.encoder_config = AutoConfig.for_model(**self.encoder_config)
         if self.encoder_config is not None:
-            if is_local(self.encoder_config.name_or_path):  # The path would be published with the model.
-                self.encoder_config.name_or_path = ""
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))
         super().__post_init__(**kwargs)
@@ -125,6 +123,12 @@ class EncoderHeadConfig(SpansConfig):
         """Set the weights that `class_weighting` asks for. `count` gives each class's count, on its last axis."""
         if self.class_weighting and self.class_weights is None:
             self.class_weights = balancing_weights(np.array(count()), self.class_weighting).round(4).tolist()
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = super().to_dict()
+        if self.encoder_config is not None and is_local(self.encoder_config.name_or_path):
+            fields["encoder_config"]["_name_or_path"] = ""  # The path would be published with the model.
+        return fields
 
     def get_text_config(self, *args: Any, **kwargs: Any) -> PreTrainedConfig:
         return self.encoder_config or self

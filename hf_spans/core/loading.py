@@ -54,17 +54,19 @@ def load_encoder(name: str, **where: Any) -> Any:
     config = AutoConfig.from_pretrained(name, **where)
     if isinstance(config, EncoderHeadConfig):
         encoder = AutoModel.from_pretrained(name, dtype=torch.float32, **where).merged().bare_encoder()
-        encoder.name_or_path = str(name)
-        if not is_local(name):
-            encoder.config.name_or_path = name
-        return encoder
-    auto_class, options = encoder_class(config)
-    with _quiet():  # The report would list each weight of the checkpoint's own head.
-        encoder, info = auto_class.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **options, **where
-        )
-    if info["missing_keys"]:
-        logger.warning(f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values.")
+    else:
+        auto_class, options = encoder_class(config)
+        with _quiet():  # The report would list each weight of the checkpoint's own head.
+            encoder, info = auto_class.from_pretrained(
+                name, dtype=torch.float32, output_loading_info=True, **options, **where
+            )
+        if info["missing_keys"]:
+            logger.warning(f"{name} lacks {', '.join(sorted(info['missing_keys']))}, which start from random values.")
+    encoder.name_or_path = str(name)
+    if not is_local(name):  # The config's name is the card's base model.
+        encoder.config.name_or_path = name
+    elif is_local(encoder.config.name_or_path):
+        encoder.config.name_or_path = ""
     return encoder
 
 

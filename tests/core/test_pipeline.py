@@ -74,5 +74,5 @@ def test_an_unknown_option_is_refused(pipe):
 
 def test_saving_copies_no_code(pipe, tmp_path):
     pipe.save_pretrained(tmp_path)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".md", ".safetensors"}
     assert "custom_pipelines" not in (tmp_path / "config.json").read_text()
