@@ -73,7 +73,7 @@ class DocumentClassificationModel(EncoderHeadModel):
         usual["head_dropout"] = getattr(encoder.config, "usual_head_dropout", 0.1)
         if settings.get("multi_label"):
             usual["head"] = "sigmoid"
-        else:
+        elif settings.get("sampling", "none") == "none" and not settings.get("augment"):
             usual["class_weighting"] = 0.5  # The best remedy for skew in benchmarks/skew.py.
         return super().on_loaded_encoder(encoder, tokenizer, max_length, **usual | settings)
 

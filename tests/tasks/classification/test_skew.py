@@ -60,3 +60,9 @@ def test_the_page_on_features_runs(classifier, tmp_path, monkeypatch):
     names = {}
     exec(code.replace("runs/sms", classifier.args.output_dir), names)
     assert len(names["scores"]) == 4 and min(names["scores"].values()) > 0.6
+
+
+@pytest.mark.parametrize(("settings", "power"), [({}, 0.5), ({"sampling": "up"}, 0), ({"multi_label": True}, 0)])
+def test_class_weights_are_the_default_unless_rows_are_evened_out(encoder, settings, power):
+    model = hf_spans.DocumentClassificationModel.from_encoder(encoder, labels=["a", "b"], **settings)
+    assert model.config.class_weighting == power
