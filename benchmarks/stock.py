@@ -93,10 +93,12 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        model = peer.auto_class.from_config(type(config.encoder_config)(**config.encoder_config.to_dict()))
+        own_config = type(config.encoder_config)(**config.encoder_config.to_dict())
+        if "stride" in peer.options:
+            own_config.id2label = config.id2label
+        model = peer.auto_class.from_config(own_config)
         if "stride" in peer.options:
             model.classifier.bias.data[0] = 10  # Few words are in a span, and an untrained head would group them all.
-            model.config.id2label = {0: "O", 1: "B-X"}
         model.save_pretrained(scratch / "peer")
         pipe.tokenizer.save_pretrained(scratch / "peer")
         stock = transformers.pipeline(peer.task, model=str(scratch / "peer"))

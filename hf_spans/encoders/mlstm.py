@@ -46,7 +46,9 @@ class MLstmEncoder(ScratchEncoder):
         for factors, gates in zip(
             (1 + self.factors(embedded)).unbind(1), self.input_gates(embedded).unbind(1), strict=True
         ):
-            write, forget, show, new = (gates + self.state_gates(factors * self.recurrence(state))).chunk(4, dim=-1)
+            summed = (gates + self.state_gates(factors * self.recurrence(state))).unflatten(1, (4, -1))
+            # Unless each gate is normalised, the cells soon saturate, and the model learns no more than byte pairs.
+            write, forget, show, new = nn.functional.layer_norm(summed, summed.shape[-1:]).unbind(1)
             cell = (forget + 1).sigmoid() * cell + write.sigmoid() * new.tanh()  # The 1 makes it start by remembering.
             cells.append(cell.tanh())
             state = show.sigmoid() * cells[-1]
