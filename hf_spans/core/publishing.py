@@ -13,6 +13,7 @@ from hf_spans.core.registry import task_of
 from hf_spans.hub.cards import is_ours, new_card, read_card, with_edits, write_card
 from hf_spans.hub.uploads import open_repository, upload
 
+_ANY_NAME = "FOLDER_OR_HUB_ID"
 _PUSH_OPTIONS = ("private", "token", "revision", "create_pr", "commit_message", "commit_description")
 _READING_SETTINGS = ("window_length", "stride", "pooling", "long_text")
 _SHOWN_IF_SET = ("head", "lowercase", "head_layers", "class_weighting", "focal_gamma", "augment", "overlap_smoothing")
@@ -51,8 +52,11 @@ class Publishable(PreTrainedModel):
         """For the card, which shows them for as long as the weights stay as they are now."""
         self.config.scores = scores and scores | {"weights": fingerprint(self.state_dict())}
 
-    def card(self, name: str = "FOLDER_OR_HUB_ID", revision: str | None = None) -> str:
+    def card(self, name: str = _ANY_NAME, revision: str | None = None) -> str:
         """Its snippet loads the model by this name."""
+        return self._card(self._true_scores(), name, revision)
+
+    def _card(self, scores: dict[str, Any], name: str = _ANY_NAME, revision: str | None = None) -> str:
         config, task = self.config, task_of(self)
         members = getattr(config, "members", None) or [config.to_dict()]
         encoders = [member["encoder_config"] for member in members]
@@ -63,7 +67,7 @@ class Publishable(PreTrainedModel):
             example=task.example(config),
             bases=[base for base in bases if base and base != name],
             data=config.trained_on,
-            scores=self._true_scores(),
+            scores=scores,
             encoders=list(dict.fromkeys(each["model_type"].removeprefix("hf_spans_") for each in encoders)),
             members=len(members),
             is_adapter=bool(config.adapters()),
@@ -78,7 +82,7 @@ class Publishable(PreTrainedModel):
         self.config.scores = self._true_scores()
         super().save_pretrained(save_directory, **kwargs)
         if kwargs.get("is_main_process", True):
-            write_card(self.card(), Path(save_directory))
+            write_card(self._card(self.config.scores), Path(save_directory))
             if push_to_hub:
                 self.push_to_hub(repo_id, notes_from=save_directory, **pushing)
 

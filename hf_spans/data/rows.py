@@ -27,6 +27,10 @@ class Examples:
     targets: list[str] = field(default_factory=list)  # What each row has a label for, if several, such as aspects.
     hub_id: str | None = None  # `owner/name:split`, if they came from the Hub.
 
+    def counted(self) -> str:
+        """The counts above zero, for a person to read."""
+        return ", ".join(f"{what.replace('_', ' ')}: {number:,}" for what, number in self.counts.items() if number)
+
 
 def texts_of(row: Row) -> tuple[str, ...]:
     return tuple(row[role] for role in TEXT_ROLES if role in row)

@@ -29,6 +29,7 @@ from hf_spans.reports.data_report import DataReport, LabelFigures, Lengths
 from hf_spans.text.spans import Span, WordEdges
 
 _ROWS_TO_GUESS_BY = 500
+_ROWS_A_CHUNK = 500
 _BINS = 20
 _MOST_ROWS_NAMED = 8
 _MEANINGS = {
@@ -67,7 +68,7 @@ def check(
             raise
         findings.append(f"Tokens were not checked, since the tokenizer of {tokenizer} did not load.")
     findings += [f"{_named(own)}: {_MEANINGS[name]}." for name, own in found.items() if own]
-    if counted := ", ".join(f"{what.replace('_', ' ')}: {own:,}" for what, own in examples.counts.items() if own):
+    if counted := examples.counted():
         findings.append(f"Counted while reading: {counted}.")
     columns = {role: name for role, name in examples.columns.items() if name in table.frame}
     if unread := [name for name in table.frame if name not in (*columns.values(), *examples.targets, *examples.labels)]:
@@ -144,8 +145,8 @@ def _cuts(task: Task, row: Row) -> bool:
 def _by_tokens(task: Task, rows: Sequence[Row], encoder: str) -> dict[str, list[Row]]:
     tokenize = WindowTokenizer(AutoTokenizer.from_pretrained(encoder), EncoderHeadConfig())
     found: dict[str, list[Row]] = {"unreachable": [], "several_windows": []}
-    for first in range(0, len(rows), _ROWS_TO_GUESS_BY):
-        chunk = rows[first : first + _ROWS_TO_GUESS_BY]
+    for first in range(0, len(rows), _ROWS_A_CHUNK):
+        chunk = rows[first : first + _ROWS_A_CHUNK]
         for row, encoded in zip(chunk, tokenize(list(map(texts_of, chunk))), strict=True):
             if task.unreachable(row, {role: own.offsets for role, own in zip(TEXT_ROLES, encoded.texts, strict=False)}):
                 found["unreachable"].append(row)

@@ -105,7 +105,7 @@ def weight_shaping(args: SpanTrainingArguments) -> dict[str, Any]:
 
 def _describe(examples: Examples) -> str:
     columns = ", ".join(f"{role} from {column!r}" for role, column in examples.columns.items() if column != role)
-    counts = ", ".join(f"{what.replace('_', ' ')}: {number:,}" for what, number in examples.counts.items() if number)
+    counts = examples.counted()
     used = f"{count(len(examples.rows), 'row')} used{counts and f' ({counts})'}"
     return f"{examples.name}: {'; '.join(filter(None, [used, columns]))}."
 
