@@ -88,6 +88,7 @@ def main() -> None:
         args,
         eval_data=valid,
         overlap_smoothing=flags.overlap_smoothing,
+        split_marks=True,
         prepare=lambda fold_rows: stage_one_rows(fold_rows, flags.neutral_rows),
         rules={"shift_rule": shift_rule},
         headline=submitted,
