@@ -26,7 +26,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, set_seed
 import hf_spans
 from hf_spans.core.registry import TASK_PACKAGES, get_task, task_of
 from hf_spans.tasks.extraction.characters import alphabet_of, with_boundaries
-from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.ranking import Search
 
 MODELS = [model for name in TASK_PACKAGES for model in get_task(name).models]
 every_model = pytest.mark.parametrize("model_class", MODELS, ids=lambda model: model.__name__)
@@ -81,7 +82,7 @@ def cases(encoders, tmp_path_factory):
         alphabet=alphabet_of(row["text"] for row in ROWS), labels=["negative", "positive"], channels=[16, 32, 32, 64]
     )
     characters = trained(hf_spans.CharacterSpanModel(config), None, tmp_path_factory.mktemp("characters"))
-    stage_one = members[0].model.processor(members[0].tokenizer).boundaries(members[0].model, TRAINING_ROWS)
+    stage_one = members[0].model.processor(members[0].tokenizer).readings(members[0].model, TRAINING_ROWS)
     refined = with_boundaries(TRAINING_ROWS, stage_one)
     stage_two = trained(hf_spans.CharacterSpanModel(config), None, tmp_path_factory.mktemp("stage_two"), refined)
     both = hf_spans.TwoStageSpanModel.from_stages(
@@ -141,8 +142,8 @@ def outputs(model, tokenizer, rows):
     if model.config.model_type == "hf_spans_two_stage":
         pipe = hf_spans.SpanExtractionPipeline(model, tokenizer, device="cpu")
         return [*zip(pipe(rows), pipe(rows, align_to_words=False), strict=True)]
-    boundaries = model.processor(tokenizer).boundaries(model, rows)
-    return [best_spans(row["text"], each, Search()) for row, (each,) in zip(rows, boundaries, strict=True)]
+    boundaries = model.processor(tokenizer).readings(model, rows)
+    return best_spans([row["text"] for row in rows], [each for (each,) in boundaries], Search())
 
 
 def assert_same(found, expected):
@@ -201,7 +202,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 folders = [Path(name) for name in sys.argv[2:]]
 models = [AutoModel.from_pretrained(folder) for folder in folders]
 import hf_spans
-from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.ranking import Search
 {outputs}
 for folder, model in zip(folders, models):
     tokenizer = AutoTokenizer.from_pretrained(folder) if (folder / "tokenizer.json").exists() else None

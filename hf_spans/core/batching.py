@@ -1,6 +1,7 @@
 """Windows into padded batches."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 Features = dict[str, Any]
-_BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "text_mask")
+BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "text_mask")
 DRAW_WEIGHT = "draw_weight"  # A training window that has it is drawn in proportion to it.
 
 
@@ -19,14 +20,16 @@ def token_budget(device: torch.device) -> int:
 
 def pad_batch(windows: Sequence[Features], padding: Mapping[str, int]) -> dict[str, Tensor]:
     """Stack windows, filling sequences on the right with `padding[name]`, or zero, and add their attention mask."""
-    batch = {"attention_mask": _is_filled([window["input_ids"] for window in windows]).astype(np.int64)}
+    is_real = _is_filled([window["input_ids"] for window in windows])
+    batch = {"attention_mask": is_real.astype(np.int64)}
     for name, values in as_columns(windows).items():
-        if np.ndim(values[0]) == 0:
+        if np.isscalar(values[0]):
             batch[name] = np.array(values)
         else:
-            flat, mask = np.concatenate(values), _is_filled(values)
-            batch[name] = np.full(mask.shape, padding.get(name, 0), np.float32 if flat.dtype.kind == "f" else np.int64)
-            batch[name][mask] = flat
+            mask = is_real if name in BY_TOKEN else _is_filled(values)
+            dtype = np.float32 if isinstance(values[0][0], float | np.floating) else np.int64
+            batch[name] = np.full(mask.shape, padding.get(name, 0), dtype)
+            batch[name][mask] = np.fromiter(chain.from_iterable(values), dtype)
     return {name: torch.from_numpy(array) for name, array in batch.items()}
 
 
@@ -57,6 +60,6 @@ def in_parts(batch: Mapping[str, Tensor], budget: int) -> list[dict[str, Tensor]
         return [dict(batch)]
     lengths = batch["attention_mask"].sum(1).tolist()
     return [
-        {name: each[rows, : lengths[rows[0]]] if name in _BY_TOKEN else each[rows] for name, each in batch.items()}
+        {name: each[rows, : lengths[rows[0]]] if name in BY_TOKEN else each[rows] for name, each in batch.items()}
         for rows in batches_by_length(lengths, budget)
     ]

@@ -1,6 +1,6 @@
 """From class probabilities to labels: offsets, temperature, and the members of an ensemble."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,11 @@ from scipy.special import softmax
 TEMPERATURES = np.exp2(sorted(np.linspace(-3, 3, 97), key=abs))
 PRIOR_POWERS = np.linspace(0, 1, 11)
 _CLASS_OFFSETS = sorted(np.linspace(-1.5, 1.5, 13), key=abs)
+
+
+def stacked(by_row: Sequence[list[np.ndarray]], members: int) -> np.ndarray:
+    """Each row's probabilities as (members, rows, ...). A member that found no token is stood in for by the others."""
+    return np.array([[own[i % len(own)] for own in by_row] for i in range(members)], np.float64)
 
 
 def combine(by_member: np.ndarray, rule: str) -> np.ndarray:

@@ -1,59 +1,68 @@
 """Running a model over the windows of many rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hf_spans.core.batching import Features, batches_by_length, token_budget
+from hf_spans.core.graphs import Outputs
 from hf_spans.core.processing import EncodedRow, PlacedText
 
-T = TypeVar("T")
 Collate = Callable[[list[Features]], dict[str, Tensor]]
 
 
 @torch.inference_mode()
 def batch_outputs(
-    forward: Callable[..., Iterable[T]],
-    inputs: Sequence[Features],
-    collate: Collate,
-    device: Any,
-    batch_size: int | None,
-) -> list[T]:
-    """`forward`'s output for each input, in order, from batches of like length."""
-    budget = token_budget(device)
-    outputs: dict[int, T] = {}
-    for indices in batches_by_length([len(features["input_ids"]) for features in inputs], budget, batch_size):
-        batch = {name: tensor.to(device) for name, tensor in collate([inputs[i] for i in indices]).items()}
-        outputs.update(zip(indices, forward(**batch), strict=True))
+    forward: Callable[..., Outputs], inputs: Sequence[Features], collate: Collate, device: Any, batch_size: int | None
+) -> list[tuple[Any, ...]]:
+    """For each input, its row of each of `forward`'s tensors. Batches are of like length, and shrink to fit a GPU."""
+    lengths = [len(features["input_ids"]) for features in inputs]
+    budget, done = token_budget(device), []
+    waiting = list(batches_by_length(lengths, budget, batch_size))[::-1]
+    while waiting:
+        indices = waiting.pop()
+        try:
+            batch = collate([inputs[i] for i in indices])
+            done.append(
+                (indices, forward(**{name: each.to(device, non_blocking=True) for name, each in batch.items()}))
+            )
+        except torch.OutOfMemoryError as error:
+            if len(indices) == 1:
+                raise torch.OutOfMemoryError(
+                    f"{device} has no memory for one text of {lengths[indices[0]]:,} tokens. Lower max_length, "
+                    f"use bfloat16, or run on the CPU. {error}"
+                ) from error
+            budget, left = len(indices) * lengths[indices[0]] // 2, [*indices, *(i for own in waiting for i in own)]
+            smaller = batches_by_length([lengths[i] for i in left], budget, batch_size)
+            waiting = [[left[i] for i in own] for own in smaller][::-1]
+    outputs: dict[int, tuple[Any, ...]] = {}
+    for indices, tensors in done:  # Only now, so that a GPU works on one batch while the next is made.
+        arrays: Iterable[Any] = (repeat(None) if each is None else each.float().cpu().numpy() for each in tensors)
+        outputs.update(zip(indices, zip(*arrays, strict=False), strict=True))
     return [outputs[i] for i in range(len(inputs))]
 
 
-def window_outputs(forward: Callable[..., Tensor], *batching: Any) -> list[np.ndarray]:
-    """As `batch_outputs`, for a `forward` that gives one tensor."""
-    return batch_outputs(lambda **batch: forward(**batch).float().cpu().numpy(), *batching)
-
-
-def token_outputs(
-    forward: Callable[..., Tensor],
-    rows: Sequence[EncodedRow],
-    collate: Collate,
-    device: Any,
-    batch_size: int | None,
-    averages_overlaps: bool = False,
-) -> Iterator[list[np.ndarray | None]]:
-    """For each text of each row, `forward`'s (tokens, channels) output over all windows; None for no tokens.
+def by_text(
+    rows: Sequence[EncodedRow], outputs: Iterable[tuple[np.ndarray]], averages_overlaps: bool = False
+) -> Iterator[np.ndarray | None]:
+    """From each window's (tokens, channels) output, those of every text of the rows in turn; None for no tokens.
 
     A token's output is that of the window which owns it, or else the mean of all that read it.
     """
-    join = _averaged if averages_overlaps else _joined
-    inputs = [features for row in rows for features in row.inputs]
-    outputs = iter(window_outputs(forward, inputs, collate, device, batch_size))
+    remaining = iter(outputs)
     for row in rows:
-        own = [next(outputs) for _ in row.inputs]
-        yield [join(text, own) if len(text.offsets) and own else None for text in row.texts]
+        own = [next(remaining)[0] for _ in row.inputs]
+        for text in row.texts:
+            if not own or not len(text.offsets):
+                yield None
+            elif len(own) == 1:
+                yield own[0][text.leads[0] : text.leads[0] + len(text.offsets)]
+            else:
+                yield _averaged(text, own) if averages_overlaps else _joined(text, own)
 
 
 def _joined(text: PlacedText, outputs: list[np.ndarray]) -> np.ndarray:

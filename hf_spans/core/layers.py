@@ -1,5 +1,9 @@
 """Layers that heads share."""
 
+from functools import cache
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -42,10 +46,10 @@ class BiLstm(nn.Module):
         if self.back is None:
             return self.ahead(hidden)[0]
         positions = torch.arange(hidden.shape[1], device=hidden.device)
-        mirrored = (attention_mask.sum(1, keepdim=True) - 1 - positions) % len(positions)
+        mirrored = (attention_mask.sum(1, keepdim=True) - 1 - positions) % hidden.shape[1]
 
         def reverse(states: Tensor) -> Tensor:
-            return states.take_along_dim(mirrored[..., None], dim=1)
+            return states.gather(1, mirrored[..., None].expand_as(states))
 
         return torch.cat([self.ahead(hidden)[0], reverse(self.back(reverse(hidden))[0])], dim=-1)
 
@@ -73,3 +77,22 @@ def unpacked(items: Tensor, lengths: Tensor, padding: int = 0) -> tuple[Tensor, 
     """Items that stand end to end, as padded rows of these lengths; and which places are real."""
     is_real = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
     return items.new_full((*is_real.shape, *items.shape[1:]), padding).index_put((is_real,), items), is_real
+
+
+def by_row(of_windows: Tensor, window_lengths: Tensor | None) -> tuple[Tensor, Tensor]:
+    """As `unpacked`, for a vector from each window. Where rows have one each, a GPU need not be waited for."""
+    if window_lengths is None or window_lengths.shape[1] == 1:
+        return of_windows[:, None], of_windows.new_ones((len(of_windows), 1), dtype=torch.bool)
+    return unpacked(of_windows, (window_lengths > 0).sum(1))
+
+
+def constant(values: Any, device: torch.device) -> Tensor:
+    """Numbers from a config. They are kept on the device, since a CUDA graph cannot hold a copy from the host."""
+    array = np.asarray(values, np.float32)
+    return _kept_on(device, array.tobytes()).view(array.shape)
+
+
+@cache
+@torch.inference_mode(False)
+def _kept_on(device: torch.device, numbers: bytes) -> Tensor:
+    return torch.tensor(np.frombuffer(numbers, np.float32), device=device)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
-from torch.nn import functional
+
+from hf_spans.core.layers import constant
 
 IGNORED = -100  # A target that teaches nothing.
 
@@ -21,14 +23,26 @@ def focal(log_probabilities: Tensor, targets: Tensor, focal_gamma: float) -> Ten
 
 
 def label_loss(
-    logits: Tensor, labels: Tensor, class_weights: Sequence | None = None, focal_gamma: float = 0.0
+    logits: Tensor,
+    labels: Tensor,
+    class_weights: Sequence | None = None,
+    focal_gamma: float = 0.0,
+    teacher_probabilities: Tensor | None = None,
 ) -> Tensor:
     """The mean over the labels that are not `IGNORED`. `class_weights` has the shape of one row's logits."""
-    is_known = labels != IGNORED
-    targets = (functional.one_hot(labels.clamp(min=0), logits.shape[-1]) * is_known[..., None]).float()
+    targets = (labels[..., None] == torch.arange(logits.shape[-1], device=labels.device)).float()
     if class_weights is not None:
-        targets = targets * targets.new_tensor(class_weights)
-    return cross_entropy(logits, targets, focal_gamma).sum() / is_known.sum().clamp(min=1)
+        targets = targets * constant(class_weights, targets.device)
+    targets = with_teacher(targets, teacher_probabilities)
+    return cross_entropy(logits, targets, focal_gamma).sum() / (labels != IGNORED).sum().clamp(min=1)
+
+
+def with_teacher(targets: Tensor, teacher_probabilities: Tensor | None) -> Tensor:
+    """Half the targets and half a teacher's probabilities, which come flat: (batch, up to as many as a row has)."""
+    if teacher_probabilities is None:
+        return targets
+    filled = torch.nn.functional.pad(teacher_probabilities, (0, targets[0].numel() - teacher_probabilities.shape[1]))
+    return (targets + filled.view_as(targets)) / 2
 
 
 def balancing_weights(counts: np.ndarray, power: float) -> np.ndarray:

@@ -92,7 +92,7 @@ class EncoderHeadModel(Publishable, Adaptable, SpansPreTrainedModel):
         encoder = self.bare_encoder()
         if self.config.lora:
             raise ValueError("The model has an adapter already.")
-        if not hasattr(encoder.config, "num_hidden_layers"):
+        if not is_transformer(encoder.config):
             raise ValueError(f"LoRA adapts a pretrained transformer, and {encoder.config.model_type} is not one.")
         adapter = describe_adapter(encoder, self.name_or_path or self.encoder.name_or_path, rank)
         self.config.lora = adapter | {"path": next(name for name, part in self.named_modules() if part is encoder)}
@@ -148,6 +148,10 @@ def in_windows(
 
 def has_token_vectors(encoder_config: Any) -> bool:
     return getattr(encoder_config, "has_token_vectors", True)
+
+
+def is_transformer(encoder_config: Any) -> bool:
+    return hasattr(encoder_config, "num_hidden_layers")
 
 
 def is_pretrained(encoder_config: Any) -> bool:

@@ -2,14 +2,15 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 import torch
 from transformers import Pipeline
 
+from hf_spans.core.chunks import chunks_of, one_ahead
+from hf_spans.core.graphs import GraphReplay
 from hf_spans.core.publishing import Publishable
 from hf_spans.data.cells import is_list
 from hf_spans.data.columns import Role, find_column
@@ -20,10 +21,12 @@ from hf_spans.hub.uploads import open_repository
 
 Result = dict[str, Any]
 Decodings = dict[str, list[Result]]  # A result for each row, under the name of each way to decode it.
+_MOST_KEYS_KEPT = 64
 
-# Rows that are sorted and batched together. A stream takes fewer, so that its first results come soon.
-_CHUNK_ROWS = 2048
-_STREAM_CHUNK_ROWS = 128
+
+class Encoded(NamedTuple):
+    rows: Sequence[Row]
+    by_member: list[tuple[Any, list[Any]]]  # Its processor, and the rows as that encodes them.
 
 
 class Highlight(NamedTuple):
@@ -61,6 +64,7 @@ class SpansPipeline(Pipeline):
         kwargs.pop("local_files_only", None)
         super().__init__(model.eval(), *args, **kwargs)
         self._kept_processors: dict[tuple[int | None, ...], list[Any]] = {}
+        self._columns_by_keys: dict[tuple[Any, ...], dict[str, str]] = {}
         if isinstance(device := kwargs.get("device"), torch.device) and device != self.device:
             # Among several processes, the base class ignores the device and stays wherever the model is.
             self.device: torch.device = device
@@ -90,19 +94,19 @@ class SpansPipeline(Pipeline):
             for number, row in enumerate(given)
         )
         if not isinstance(given, Sized):
-            return self.results(rows, _STREAM_CHUNK_ROWS, **options)
+            return self.results(rows, is_stream=True, **options)
         results = list(self.results(rows, **options))
         return results[0] if is_one else results
 
-    def results(self, rows: Iterable[Row], chunk_rows: int = _CHUNK_ROWS, **options: Any) -> Iterator[Any]:
+    def results(self, rows: Iterable[Row], is_stream: bool = False, **options: Any) -> Iterator[Any]:
         """The result for each checked row, as it is ready."""
         before, during, after = self._sanitize_parameters(**options)
-        for outputs in self._outputs(rows, chunk_rows, before, self._forward_params | during):
+        for outputs in self._outputs(rows, is_stream, before, during):
             yield from self.postprocess(outputs, **self._postprocess_params | after)
 
     def outputs(self, rows: Sequence[Row]) -> list[Any]:
         """The model's output for each checked row, before any decoding."""
-        return [output for chunk in self._outputs(rows, _CHUNK_ROWS, {}, {}) for output in chunk]
+        return [output for chunk in self._outputs(rows, False, {}, {}) for output in chunk]
 
     def decode(self, outputs: Sequence[Any], decoding: str | None = None, **options: Any) -> list[Result]:
         """The results of one named decoding, or of the default one."""
@@ -112,7 +116,7 @@ class SpansPipeline(Pipeline):
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""
         decoded: Decodings = {name: [] for name in self.decodings}
-        for outputs in self._outputs(rows, _CHUNK_ROWS, {}, {}):
+        for outputs in self._outputs(rows, False, {}, {}):
             for name in self.decodings:
                 decoded[name] += self.decode(outputs, name)
         return decoded
@@ -145,27 +149,34 @@ class SpansPipeline(Pipeline):
     def check_columns(self, columns: Mapping[str, str]) -> None:
         """Refuse rows whose columns show that this model does not suit them."""
 
-    def _processors(self, processor_class: Any, **window_options: int | None) -> list[Any]:
-        """One for each member. They are kept, since each holds a copy of its tokenizer."""
-        if (key := tuple(window_options.values())) not in self._kept_processors:
+    def _encoded(self, processor_class: Any, rows: Sequence[Row], **window_options: int | None) -> Encoded:
+        if (key := tuple(window_options.values())) not in self._kept_processors:  # Each holds a copy of its tokenizer.
             self._kept_processors[key] = [
                 processor_class(tokenizer, self._config_of(member), **window_options)
                 for member, tokenizer in self._members
             ]
-        return self._kept_processors[key]
+        return Encoded(rows, [(processor, processor.encode(rows)) for processor in self._kept_processors[key]])
+
+    def _readings(self, inputs: Encoded, batch_size: int | None, cuda_graphs: bool, **options: Any) -> list[list[Any]]:
+        """What each member makes of each row."""
+        by_member = []
+        for (member, _), (processor, encoded) in zip(self._members, inputs.by_member, strict=True):
+            processor.replay = (processor.replay or GraphReplay.on(self.device)) if cuda_graphs else None
+            by_member.append(processor.read(member, inputs.rows, encoded, batch_size, **options))
+        return by_member
 
     def _config_of(self, member: Any) -> Any:
         return member.config
 
-    def _outputs(self, rows: Iterable[Row], chunk_rows: int, before: Any, during: Any) -> Iterator[Any]:
-        remaining = iter(rows)
-        while chunk := list(islice(remaining, chunk_rows)):
-            inputs = self.preprocess(chunk, **self._preprocess_params | before)
-            yield self._forward(inputs, **{"batch_size": self._batch_size} | during)
+    def _outputs(self, rows: Iterable[Row], is_stream: bool, before: Any, during: Any) -> Iterator[Any]:
+        # A stream is not read ahead, since its next rows may wait for these results.
+        preprocess = partial(self.preprocess, **self._preprocess_params | before)
+        for inputs in (map if is_stream else one_ahead)(preprocess, chunks_of(rows, is_stream)):
+            yield self._forward(inputs, **{"batch_size": self._batch_size} | self._forward_params | during)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         """Hand each option to the step that has it as a keyword-only parameter."""
-        names = [inspect.getfullargspec(step).kwonlyargs for step in (self.preprocess, self._forward, self.postprocess)]
+        names = _options_by_step(type(self))
         known = dict.fromkeys(name for step_names in names for name in step_names)
         for alias in kwargs.keys() & self.option_aliases.keys():
             if self.option_aliases[alias] in kwargs:
@@ -178,9 +189,14 @@ class SpansPipeline(Pipeline):
         return tuple({name: kwargs[name] for name in own if kwargs.get(name) is not None} for own in names)
 
     def _columns(self, keys: tuple[Any, ...]) -> dict[str, str]:
-        columns = _columns_among(keys, self.roles, tuple(self.settings.columns.items()))
-        self.check_columns(columns)
-        return columns
+        if keys not in self._columns_by_keys:
+            found = {role.name: find_column(keys, role, self.settings.columns) for role in self.roles}
+            columns = {role: column for role, column in found.items() if column is not None}
+            self.check_columns(columns)
+            if len(self._columns_by_keys) > _MOST_KEYS_KEPT:
+                self._columns_by_keys.clear()
+            self._columns_by_keys[keys] = columns
+        return self._columns_by_keys[keys]
 
     def _checked(self, number: int, given: Any, keywords: Row) -> Row:
         """The row under its roles' names. A field given as a keyword of the call overrules the row's own."""
@@ -216,14 +232,14 @@ def check_positive(**options: float | None) -> None:
             raise ValueError(f"{name} must be above 0, not {value}.")
 
 
+@lru_cache
+def _options_by_step(pipeline: Any) -> list[list[str]]:
+    steps = pipeline.preprocess, pipeline._forward, pipeline.postprocess
+    return [inspect.getfullargspec(step).kwonlyargs for step in steps]
+
+
 def _flattened(result: Result, prefix: str = "") -> Result:
     cells: Result = {}
     for name, value in result.items():
         cells |= _flattened(value, f"{prefix}{name}_") if isinstance(value, dict) else {prefix + name: value}
     return cells
-
-
-@lru_cache(maxsize=64)
-def _columns_among(keys: tuple[Any, ...], roles: tuple[Role, ...], trained_on: tuple[Any, ...]) -> dict[str, str]:
-    found = {role.name: find_column(keys, role, dict(trained_on)) for role in roles}
-    return {role: column for role, column in found.items() if column is not None}

@@ -1,7 +1,7 @@
 """Text into windows of ids that remember their characters."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, chain, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,13 +32,13 @@ class EncodedRow(NamedTuple):
 class _Tokens(NamedTuple):
     ids: list[int]
     offsets: np.ndarray
-    is_text: np.ndarray
+    is_text: list[int]
 
     def cut(self, head: int, room: int) -> "_Tokens":
         if len(self.ids) <= room:
             return self
         kept = np.r_[:head, len(self.ids) - room + head : len(self.ids)]
-        return _Tokens([self.ids[i] for i in kept], self.offsets[kept], self.is_text[kept])
+        return _Tokens([self.ids[i] for i in kept], self.offsets[kept], [self.is_text[i] for i in kept])
 
 
 class _Part(NamedTuple):
@@ -64,10 +64,11 @@ class WindowTokenizer:
     ) -> None:
         if not tokenizer.is_fast:
             raise ValueError(f"{type(tokenizer).__name__} gives no character offsets. Use a `tokenizers` tokenizer.")
-        self.config = config
+        self.config, self._has_types = config, config.token_types
         self.max_length = config.window_length if max_length is None else max_length
         self.stride = stride
         self.longest_query = longest_query
+        self._layouts: dict[tuple[bool, bool], list[_Part]] = {}
         self.pad_id = tokenizer.pad_token_id or 0
         # A copy, so that the caller's tokenizer keeps its own truncation, padding and case.
         self.backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -98,33 +99,42 @@ class WindowTokenizer:
             return []
         self.backend.encode_special_tokens = True  # "[SEP]" in a text is text. Pickling forgets this setting.
         is_pair = len(texts[0]) == 2
-        layout = self._layout(is_pair, queries is not None)
+        if (shape := (is_pair, queries is not None)) not in self._layouts:
+            self._layouts[shape] = self._layout(*shape)
+        layout = self._layouts[shape]
+        special = sum(len(part.holds) for part in layout if isinstance(part.holds, list))
         tokens = self._tokenize(chain.from_iterable(texts))
         if head_share is not None:
             room = self.max_length - self.backend.num_special_tokens_to_add(False)
             tokens = {text: own.cut(round(room * head_share), room) for text, own in tokens.items()}
         asked = [f"{query}:" if is_pair and query else query for query in queries or [""] * len(texts)]
-        query_ids = {query: each.ids[: self.longest_query] for query, each in self._encode(asked).items()}
+        distinct = list(set(asked))
+        encoded = self.backend.encode_batch_fast(list(map(encodable, distinct)), add_special_tokens=False)
+        query_ids = {query: each.ids[: self.longest_query] for query, each in zip(distinct, encoded, strict=True)}
         return [
-            self._cut(layout, [tokens[text] for text in own], query_ids[query])
+            self._cut(layout, special, [tokens[text] for text in own], query_ids[query])
             for own, query in zip(texts, asked, strict=True)
         ]
 
-    def _encode(self, strings: Iterable[str]) -> dict[str, Any]:
-        distinct = list(set(strings))
-        encodings = self.backend.encode_batch(list(map(encodable, distinct)), add_special_tokens=False)
-        return dict(zip(distinct, encodings, strict=True))
-
     def _tokenize(self, texts: Iterable[str]) -> dict[str, _Tokens]:
-        read = {text: unquoted(text) if self.config.quoted_texts else text for text in texts}
-        encodings = self._encode(read.values())
-        tokens = {}
-        for text, inner in read.items():
-            offsets = _without_edge_spaces(inner, encodings[inner].offsets) + (len(text) - len(inner)) // 2
-            is_text = offsets[:, 0] < offsets[:, 1]
-            kept = len(offsets) if is_text.any() else 0
-            tokens[text] = _Tokens(encodings[inner].ids[:kept], offsets[:kept], is_text[:kept])
-        return tokens
+        distinct = list(dict.fromkeys(texts))
+        read = list(map(encodable, map(unquoted, distinct) if self.config.quoted_texts else distinct))
+        encodings = self.backend.encode_batch(read, add_special_tokens=False)
+        counts = list(map(len, encodings))
+        flat = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
+        lengths, whole = np.array([list(map(len, read)), list(map(len, distinct))])
+        bases, quotes = (each.repeat(counts)[:, None] for each in (lengths.cumsum() - lengths, (whole - lengths) // 2))
+        offsets = _without_edge_spaces("".join(read), np.fromiter(flat, np.int64).reshape(-1, 2) + bases)
+        offsets += quotes - bases
+        is_text = (offsets[:, 0] < offsets[:, 1]).view(np.int8).tolist()
+        return {
+            text: _Tokens(encoding.ids, offsets[first:last], own)
+            if any(own := is_text[first:last])
+            else _Tokens([], offsets[:0], [])
+            for text, encoding, (first, last) in zip(
+                distinct, encodings, pairwise(accumulate(counts, initial=0)), strict=True
+            )
+        }
 
     def _layout(self, is_pair: bool, has_query: bool) -> list[_Part]:
         sequences: list[list[str | int]] = [[1]]
@@ -140,9 +150,8 @@ class WindowTokenizer:
             layout += [_Part(each, token_type) for each in held]
         return layout
 
-    def _cut(self, layout: list[_Part], texts: list[_Tokens], query: list[int]) -> EncodedRow:
-        frame = len(query) + sum(len(part.holds) for part in layout if isinstance(part.holds, list))
-        windows = self._windows([len(text.ids) for text in texts], frame)
+    def _cut(self, layout: list[_Part], special: int, texts: list[_Tokens], query: list[int]) -> EncodedRow:
+        windows = self._windows([len(text.ids) for text in texts], special + len(query))
         inputs = []
         leads: list[list[int]] = [[] for _ in texts]
         for together in zip(*windows, strict=True):
@@ -151,20 +160,23 @@ class WindowTokenizer:
             types: list[int] = []
             for holds, token_type in layout:
                 if isinstance(holds, int):
-                    start, end, *_ = together[holds - 1]
+                    (start, end, _, _), (own_ids, _, is_text) = together[holds - 1], texts[holds - 1]
                     leads[holds - 1].append(len(ids))
-                    ids += texts[holds - 1].ids[start:end]
-                    text_mask += (texts[holds - 1].is_text[start:end] * holds).tolist()
+                    ids += own_ids[start:end]
+                    text_mask += is_text[start:end] if holds == 1 else [holds * each for each in is_text[start:end]]
                 else:
                     ids += query if isinstance(holds, str) else holds
                     text_mask += [0] * (len(ids) - len(text_mask))
                 types += [token_type] * (len(ids) - len(types))
-            features = {"input_ids": ids, "text_mask": text_mask}
-            inputs.append(features | {"token_type_ids": types} if self.config.token_types else features)
+            inputs.append({"input_ids": ids, "text_mask": text_mask})
+            if self._has_types:
+                inputs[-1]["token_type_ids"] = types
         return EncodedRow(inputs, list(map(PlacedText, (text.offsets for text in texts), windows, leads)))
 
     def _windows(self, lengths: list[int], frame: int) -> list[list[Window]]:
         room = self.max_length - frame
+        if min(lengths) > 0 and sum(lengths) <= room:
+            return [[Window(0, length, 0, length)] for length in lengths]
         least_room = max(self.max_length // 8, len(lengths)) if self.stride is None else self.stride + len(lengths)
         if any(lengths) and room < min(sum(lengths), least_room):
             at_stride = "" if self.stride is None else f" at stride={self.stride}"
@@ -178,6 +190,8 @@ class WindowTokenizer:
 
 def end_to_end(row: EncodedRow) -> Features:
     """A one-text row's windows as one input for `encode_windows`. Its `text_mask` has each token once."""
+    if len(row.inputs) == 1:
+        return row.inputs[0] | {"window_lengths": [len(row.inputs[0]["input_ids"])]}
     joined = {name: list(chain.from_iterable(values)) for name, values in as_columns(row.inputs).items()}
     lengths = [len(features["input_ids"]) for features in row.inputs]
     is_own = np.zeros(sum(lengths), np.int64)
@@ -187,11 +201,8 @@ def end_to_end(row: EncodedRow) -> Features:
     return joined | {"text_mask": (is_own * joined["text_mask"]).tolist(), "window_lengths": lengths}
 
 
-def _without_edge_spaces(text: str, offsets: list[tuple[int, int]]) -> np.ndarray:
+def _without_edge_spaces(text: str, offsets: np.ndarray) -> np.ndarray:
     """Tokenizers differ in whether a token's offsets take in the space before it. A token of spaces becomes empty."""
-    for i, (start, end) in enumerate(offsets):
-        token = text[start:end]
-        if token != (bare := token.strip()):
-            start += token.find(bare)
-            offsets[i] = start, start + len(bare)
-    return np.fromiter(chain.from_iterable(offsets), np.int64, 2 * len(offsets)).reshape(-1, 2)
+    filled = np.flatnonzero(~np.strings.isspace(np.frombuffer(f"{text}.".encode("utf-32-le"), "<U1")))
+    first, after = filled.searchsorted(offsets).T
+    return np.where((first < after)[:, None], np.stack([filled[first], filled[after - 1] + 1], axis=1), offsets[:, :1])

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from hf_spans.core.layers import constant
 from hf_spans.tasks.aspects.configuration import AspectSentimentConfig
 
 
@@ -48,7 +49,7 @@ class PlainHead(nn.Module):
         shares = is_text / is_text.sum(1, keepdim=True).clamp(min=1)
         parts = (self.output(self.dropout(hidden)) * shares[..., None]).unflatten(-1, self.shape)
         logits = parts.sum(1)
-        is_absent = logits.new_tensor([label == self.config.not_mentioned for label in self.config.labels]).bool()
+        is_absent = constant([label == self.config.not_mentioned for label in self.config.labels], logits.device).bool()
         winners = logits.masked_fill(is_absent, -torch.inf).argmax(-1)
         for_winner = parts.take_along_dim(winners[:, None, :, None], dim=-1)[..., 0]
         return logits, (for_winner - parts.mean(-1)).mT

@@ -1,11 +1,12 @@
 """The `aspect-sentiment` pipeline."""
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from hf_spans.core.decisions import at_temperature, with_offsets
+from hf_spans.core.decisions import at_temperature, stacked, with_offsets
 from hf_spans.core.ensemble import members_of
 from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
@@ -36,6 +37,7 @@ class AspectSentimentPipeline(SpansPipeline):
         temperature: In place of the one that was saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
@@ -51,15 +53,11 @@ class AspectSentimentPipeline(SpansPipeline):
         self._members = members_of(model, self.tokenizer)
 
     def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return rows, self._processors(AspectSentimentProcessor, max_length=max_length, stride=stride)
+        return self._encoded(AspectSentimentProcessor, rows, max_length=max_length, stride=stride)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[RowOutput]:
-        rows, processors = inputs
-        by_member = [
-            processor.readings(member, rows, batch_size)
-            for (member, _), processor in zip(self._members, processors, strict=True)
-        ]
-        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(rows, *by_member, strict=True)]
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowOutput]:
+        by_member = self._readings(inputs, batch_size, cuda_graphs)
+        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(inputs.rows, *by_member, strict=True)]
 
     def postprocess(
         self,
@@ -71,8 +69,15 @@ class AspectSentimentPipeline(SpansPipeline):
     ) -> list[Result]:
         check_positive(temperature=temperature)
         added = np.array((self.settings.offsets if offsets is True else offsets) or 0.0)
+        if read := [each for each in outputs if each.readings]:
+            by_member = stacked([[own.probabilities for own in each.readings] for each in read], len(self._members))
+            chosen = with_offsets(by_member, added, getattr(self.settings, "combine", "mean")).argmax(-1).tolist()
+            scores = at_temperature(by_member.mean(0), temperature or self.settings.temperature).tolist()
+        decided = map(partial(self._verdicts, probabilities), read, chosen, scores) if read else iter(())
+        unread = {"label": self.settings.not_mentioned or "", "score": 0.0, "evidence": None}
         return [
-            self._verdicts(each, added, temperature or self.settings.temperature, probabilities) for each in outputs
+            next(decided) if each.readings else {aspect: dict(unread) for aspect in self.settings.targets}
+            for each in outputs
         ]
 
     def flatten(self, row: Row, result: Result) -> Result:
@@ -88,14 +93,9 @@ class AspectSentimentPipeline(SpansPipeline):
             if (evidence := own["evidence"])
         ]
 
-    def _verdicts(self, output: RowOutput, offsets: np.ndarray, temperature: float, shows_all: bool) -> Result:
+    def _verdicts(self, shows_all: bool, output: RowOutput, chosen: list[int], scores: list[list[float]]) -> Result:
         aspects, labels, absent = self.settings.targets, self.settings.labels, self.settings.not_mentioned
-        if not output.readings:
-            return {aspect: {"label": absent or "", "score": 0.0, "evidence": None} for aspect in aspects}
-        by_member = np.stack([each.probabilities for each in output.readings])
-        chosen = with_offsets(by_member, offsets, getattr(self.settings, "combine", "mean")).argmax(-1).tolist()
-        scores = at_temperature(by_member.mean(0), temperature).tolist()
-        best_clauses = np.mean([each.support for each in output.readings], axis=0).argmax(1).tolist()
+        best_clauses = reduce(np.add, (each.support for each in output.readings)).argmax(1).tolist()
         text, clauses = output.row["text"], output.readings[0].clauses
         verdicts = {}
         for aspect, label, own, best in zip(aspects, chosen, scores, best_clauses, strict=True):

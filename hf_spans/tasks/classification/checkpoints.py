@@ -8,7 +8,7 @@ from transformers import AutoModelForSequenceClassification
 
 from hf_spans.core.checkpoints import AutoModelOrCheckpoint, is_classifier
 from hf_spans.core.internals import empty_model_mapping
-from hf_spans.core.layers import unpacked
+from hf_spans.core.layers import by_row
 from hf_spans.core.modeling import in_windows, longest_input, window_settings
 from hf_spans.tasks.classification.configuration import DocumentClassificationConfig
 from hf_spans.tasks.classification.modeling import DocumentOutput
@@ -58,7 +58,7 @@ class WindowedCheckpoint:
                 input_ids, attention_mask, token_type_ids, window_lengths, self.model.config
             )
         ]
-        by_window, _ = unpacked(torch.cat(logits).float(), (window_lengths > 0).sum(1))
+        by_window, _ = by_row(torch.cat(logits).float(), window_lengths)
         shares = window_lengths / window_lengths.sum(1, keepdim=True)
         return DocumentOutput(logits=(by_window * shares[..., None]).sum(1))
 

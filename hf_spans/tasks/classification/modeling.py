@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
 from hf_spans.core.ensemble import EnsembleModel
-from hf_spans.core.layers import unpacked
+from hf_spans.core.layers import by_row, constant
 from hf_spans.core.losses import IGNORED, cross_entropy, focal
 from hf_spans.core.modeling import EncoderHeadModel, has_token_vectors, in_windows
 from hf_spans.tasks.classification.configuration import (
@@ -111,13 +111,12 @@ class DocumentClassificationModel(EncoderHeadModel):
                 shown = {name: output.get(name) for name in ("token_weights", "sentence_numbers")}
             else:
                 vectors.append(self.over_tokens(self.encode(ids, mask, own_types), mask.bool()))
-        windows = torch.ones_like(input_ids[:, 0]) if window_lengths is None else (window_lengths > 0).sum(1)
-        return DocumentOutput(features=self.over_windows(*unpacked(torch.cat(vectors), windows)), **shown)
+        return DocumentOutput(features=self.over_windows(*by_row(torch.cat(vectors), window_lengths)), **shown)
 
     def _loss(self, features: Tensor, logits: Any, labels: Tensor) -> Tensor:
         gamma, is_given = self.config.focal_gamma, labels != IGNORED
         labels = labels.clamp(min=0)
-        weights = torch.tensor(self.config.class_weights or [1.0] * len(self.config.labels), device=labels.device)
+        weights = constant(self.config.class_weights or [1.0] * len(self.config.labels), labels.device)
         if self.config.head == "sigmoid":  # Each label is a choice of two, in which its weight is that of a yes.
             is_true = torch.zeros_like(logits).scatter_add(1, labels, is_given.float())
             sides = (

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from hf_spans.core.checkpoints import is_classifier
-from hf_spans.core.decisions import at_temperature, with_offsets
+from hf_spans.core.decisions import at_temperature, stacked, with_offsets
 from hf_spans.core.ensemble import members_of
 from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
@@ -40,6 +40,7 @@ class DocumentClassificationPipeline(SpansPipeline):
         temperature: In place of the one that was saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
@@ -56,18 +57,16 @@ class DocumentClassificationPipeline(SpansPipeline):
         self.settings, self.roles, self._members = reader.config, (TEXT,), members_of(reader, self.tokenizer)
 
     def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return rows, self._processors(DocumentClassificationProcessor, max_length=max_length, stride=stride)
+        return self._encoded(DocumentClassificationProcessor, rows, max_length=max_length, stride=stride)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, top_k: int | None = None) -> list[RowOutput]:
+    def _forward(
+        self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False, top_k: int | None = None
+    ) -> list[RowOutput]:
         check_positive(top_k=top_k)
-        rows, processors = inputs
         # A search for the best few leaves out labels that a mean over members, or a temperature, would need.
         searched = top_k if len(self._members) == 1 and self.settings.temperature == 1 else None
-        by_member = [
-            processor.readings(member, rows, batch_size, searched)
-            for (member, _), processor in zip(self._members, processors, strict=True)
-        ]
-        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(rows, *by_member, strict=True)]
+        by_member = self._readings(inputs, batch_size, cuda_graphs, top_k=searched)
+        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(inputs.rows, *by_member, strict=True)]
 
     def postprocess(
         self,
@@ -125,11 +124,7 @@ class DocumentClassificationPipeline(SpansPipeline):
         """For each row: every label's score, the best label, and which labels pass their thresholds."""
         if not outputs:
             return [], [], []
-        members = len(self._members)  # One that found no token is stood in for by the others.
-        by_member = np.array(
-            [(each.readings * members)[:members][i].probabilities for i in range(members) for each in outputs]
-        )
-        by_member = by_member.reshape(members, len(outputs), -1).astype(np.float64)
+        by_member = stacked([[own.probabilities for own in each.readings] for each in outputs], len(self._members))
         mean, rule = by_member.mean(0), getattr(self.settings, "combine", "mean")
         if self.settings.multi_label:
             is_shared = self._members[0][0].config.head != "sigmoid"  # True labels then split one whole among them.

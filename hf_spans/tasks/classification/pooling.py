@@ -21,7 +21,10 @@ class Pooling(nn.Module):
         if self.kind == "first":
             return hidden[:, 0]
         if self.kind == "last":
-            last, ahead = hidden[torch.arange(len(hidden)), is_real.sum(1) - 1], self.size - self.backward_size
+            last, ahead = (
+                hidden[torch.arange(len(hidden), device=hidden.device), is_real.sum(1) - 1],
+                self.size - self.backward_size,
+            )
             return torch.cat([last[:, :ahead], hidden[:, 0, ahead:]], dim=-1)
         if self.kind == "max":
             return masked_max(hidden, is_real)

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from hf_spans.core.batching import DRAW_WEIGHT, Features
-from hf_spans.core.inference import batch_outputs
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.modeling import has_token_vectors
 from hf_spans.core.processing import EncodedRow, end_to_end
@@ -40,6 +39,7 @@ class DocumentClassificationProcessor(EncoderProcessor):
 
     task_name = "document-classification"
     padding = MappingProxyType({"labels": IGNORED})
+    looping_heads = ("hierarchical",)
 
     def __init__(self, tokenizer: Any, config: Any, **window_options: int | None) -> None:
         super().__init__(tokenizer, config, **window_options)
@@ -54,7 +54,7 @@ class DocumentClassificationProcessor(EncoderProcessor):
         numbers = {label: i for i, label in enumerate(self.config.labels)}
         counts = dict(zip(self.config.labels, self.config.label_counts, strict=False))
         windows = []
-        for row, encoded in zip(rows, self._encode(rows), strict=True):
+        for row, encoded in zip(rows, self.encode(rows), strict=True):
             if encoded.inputs:
                 windows.append(
                     _one_input(encoded) | {"labels": [numbers[label] for label in row["label"]] or [IGNORED]}
@@ -63,27 +63,23 @@ class DocumentClassificationProcessor(EncoderProcessor):
                     windows[-1][DRAW_WEIGHT] = rarity(row, counts)
         return windows
 
-    def readings(
-        self, model: Any, rows: Sequence[Row], batch_size: int | None = None, top_k: int | None = None
+    def read(
+        self, model: Any, rows: Sequence[Row], encoded: Any, batch_size: int | None, top_k: int | None = None
     ) -> list[Reading | None]:
         """None for a text without tokens."""
 
-        def forward(**batch: Any) -> list[tuple[Any, ...]]:
+        def forward(**batch: Any) -> tuple[Any, ...]:
             output = model(**batch, top_k=top_k)
             probabilities = _TO_PROBABILITIES[self.config.head](output.logits)
-            parts = probabilities, output.features, output.token_weights, output.sentence_numbers
-            arrays = ([None] * len(probabilities) if each is None else each.float().cpu().numpy() for each in parts)
-            return list(zip(*arrays, strict=True))
+            return probabilities, output.features, output.token_weights, output.sentence_numbers
 
-        encoded = self._encode(rows)
-        inputs = [_one_input(each) for each in encoded if each.inputs]
-        outputs = iter(batch_outputs(forward, inputs, self.collate, model.device, batch_size))
+        outputs = iter(self.run(forward, [_one_input(each) for each in encoded if each.inputs], model, batch_size))
         return [
             self._reading(row, each, *next(outputs)) if each.inputs else None
             for row, each in zip(rows, encoded, strict=True)
         ]
 
-    def _encode(self, rows: Sequence[Row]) -> list[EncodedRow]:
+    def encode(self, rows: Sequence[Row]) -> list[EncodedRow]:
         head_share = _HEAD_SHARE[self.config.long_text] if self.config.long_text in CUTS else None
         return self.tokenize([[row["text"]] for row in rows], head_share=head_share)
 

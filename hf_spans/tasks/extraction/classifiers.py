@@ -12,7 +12,7 @@ from scipy.special import expit, logsumexp
 from hf_spans.core.batching import pad_batch
 from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.configuration import EncoderHeadConfig
-from hf_spans.core.inference import window_outputs
+from hf_spans.core.inference import batch_outputs
 from hf_spans.core.modeling import window_settings
 from hf_spans.core.pipeline import Result, check_positive
 from hf_spans.core.processing import WindowTokenizer
@@ -90,7 +90,7 @@ class ClassifierPipeline(SpanExtractionPipeline):
     def preprocess(self, rows: Sequence[Row]) -> Sequence[Row]:  # type: ignore[override]
         return rows
 
-    def _forward(self, rows: Sequence[Row], *, batch_size: int | None = None) -> list[PhraseSearch]:
+    def _forward(self, rows: Sequence[Row], *, batch_size: int | None = None) -> list[PhraseSearch]:  # type: ignore[override]
         log_odds: dict[str, np.ndarray] = {}
 
         def judge(strings: Iterable[str]) -> None:
@@ -131,8 +131,8 @@ class ClassifierPipeline(SpanExtractionPipeline):
         pad_id = getattr(config.get_text_config(), "pad_token_id", None)  # A decoder finds its last token by it.
         encoded = self._tokenize([[string] for string in strings])
         outputs = iter(
-            window_outputs(
-                lambda text_mask, **batch: self.model(**batch).logits,
+            batch_outputs(
+                lambda text_mask, **batch: (self.model(**batch).logits,),
                 [window for each in encoded for window in each.inputs],
                 partial(pad_batch, padding={"input_ids": pad_id or 0}),
                 self.model.device,
@@ -142,7 +142,7 @@ class ClassifierPipeline(SpanExtractionPipeline):
         has_tokens = np.array([bool(each.inputs) for each in encoded], bool)
         logits = np.zeros((len(strings), config.num_labels))
         for i in has_tokens.nonzero()[0]:
-            logits[i] = np.mean([next(outputs) for _ in encoded[i].inputs], axis=0)
+            logits[i] = np.mean([next(outputs)[0] for _ in encoded[i].inputs], axis=0)
         if len(logits) and config.num_labels > 1 and config.problem_type != "multi_label_classification":
             rivals = [logsumexp(np.delete(logits, label, axis=1), axis=1) for label in range(config.num_labels)]
             logits -= np.column_stack(rivals)

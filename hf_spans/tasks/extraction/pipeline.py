@@ -14,9 +14,10 @@ from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
 from hf_spans.tasks.extraction import answers
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, with_boundaries
-from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.decoding import best_spans
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.processing import SpanExtractionProcessor
+from hf_spans.tasks.extraction.ranking import Search
 from hf_spans.tasks.extraction.roles import QUERY, input_roles
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 
@@ -49,6 +50,7 @@ class SpanExtractionPipeline(SpansPipeline):
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         max_question_len: Cut the query to this many tokens.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     label_role = QUERY.name
@@ -100,15 +102,11 @@ class SpanExtractionPipeline(SpansPipeline):
     ) -> Any:
         check_positive(max_length=max_length, max_question_len=max_question_len)
         options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
-        return rows, self._processors(SpanExtractionProcessor, **options)
+        return self._encoded(SpanExtractionProcessor, rows, **options)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[Any]:
-        rows, processors = inputs
-        by_member = [
-            processor.boundaries(member, rows, batch_size)
-            for (member, _), processor in zip(self._members, processors, strict=True)
-        ]
-        return list(map(RowOutput, rows, _combined(by_member, getattr(self.settings, "combine", "mean"))))
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[Any]:
+        by_member = self._readings(inputs, batch_size, cuda_graphs)
+        return list(map(RowOutput, inputs.rows, _combined(by_member, getattr(self.settings, "combine", "mean"))))
 
     def postprocess(
         self,
@@ -145,12 +143,12 @@ class SpanExtractionPipeline(SpansPipeline):
             [each.stage_one for each in outputs] if align_to_words else self._exact_cuts(outputs, search, batch_size)
         )
         names = [self.settings.columns.get(role, role) for role in TEXT_ROLES]
-        results = []
-        for output, by_text in zip(outputs, chosen, strict=True):
-            found = [best_spans(*each, search) for each in zip(texts_of(output.row), by_text, strict=True)]
-            best = [spans[0] for spans in found] if top_k == 1 else found
-            results.append(best[0] if len(best) == 1 else dict(zip(names, best, strict=True)))
-        return results
+        texts = [text for output in outputs for text in texts_of(output.row)]
+        found = best_spans(texts, [each for by_text in chosen for each in by_text], search)
+        best = [spans[0] for spans in found] if top_k == 1 else found
+        if len(best) == len(outputs):
+            return best
+        return [dict(zip(names, pair, strict=True)) for pair in zip(best[::2], best[1::2], strict=True)]
 
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
         return [
@@ -179,18 +177,22 @@ class SpanExtractionPipeline(SpansPipeline):
         if len(cuts) < len(outputs):
             rows = with_boundaries([each.row for each in outputs], stage_one)
             most = batch_size or self._batch_size
-            by_model = [model.processor().boundaries(model, rows, most) for model in self._characters]
+            by_model = [model.processor().readings(model, rows, most) for model in self._characters]
             cuts = _combined(by_model, self.settings.combine)
-        by_words = replace(search, align_to_words=True, top_k=1)
-
-        def refined(text: str, own: Boundaries, cut: Boundaries) -> Boundaries:
-            # Stage 2 says where the answer lies. Stage 1, which the threshold was fitted to, says if there is one.
-            if search.no_answer_threshold is not None and not best_spans(text, own, by_words)[0]["answer"]:
-                return own
-            return own._replace(edges=cut.edges, none=np.zeros(2))
-
-        return [[refined(each.row["text"], each.stage_one[0], cut)] for each, (cut,) in zip(outputs, cuts, strict=True)]
+        # Stage 2 says where the answer lies. Stage 1, which the threshold was fitted to, says if there is one.
+        has_answer = [True] * len(outputs)
+        if search.no_answer_threshold is not None:
+            texts, by_words = [each.row["text"] for each in outputs], replace(search, align_to_words=True, top_k=1)
+            has_answer = [
+                bool(best["answer"]) for (best,) in best_spans(texts, [own for (own,) in stage_one], by_words)
+            ]
+        return [
+            [own._replace(edges=cut.edges, none=np.zeros(2)) if is_answered else own]
+            for (own,), (cut,), is_answered in zip(stage_one, cuts, has_answer, strict=True)
+        ]
 
 
 def _combined(by_model: list[list[list[Boundaries]]], rule: str) -> list[list[Boundaries]]:
+    if len(by_model) == 1:
+        return by_model[0]
     return [[Boundaries.combined(text, rule) for text in zip(*row, strict=True)] for row in zip(*by_model, strict=True)]

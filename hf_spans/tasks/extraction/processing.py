@@ -1,14 +1,13 @@
 """Rows into model inputs, and model outputs back onto the text's characters."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar
 
 from torch import Tensor
 
-from hf_spans.core.batching import Features
-from hf_spans.core.inference import token_outputs
+from hf_spans.core.batching import BY_TOKEN, Features
+from hf_spans.core.inference import by_text
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow
 from hf_spans.core.processor import EncoderProcessor, Processor
@@ -24,10 +23,8 @@ class BoundaryProcessor(Processor):
 
     padding = MappingProxyType({"start_positions": IGNORED, "end_positions": IGNORED})
     label_names: ClassVar[list[str]] = ["start_positions", "end_positions"]
+    by_token = (*BY_TOKEN, "inside_shares")
     marks_pieces = averages_overlaps = False
-
-    @abstractmethod
-    def encode(self, rows: Sequence[Row]) -> list[EncodedRow]: ...
 
     def windows(self, rows: Sequence[Row]) -> list[Features]:
         """The windows of rows from `load_rows`, with their targets."""
@@ -40,21 +37,21 @@ class BoundaryProcessor(Processor):
     def weight(self, row: Row) -> Features:
         return {}
 
-    def boundaries(self, model: Any, rows: Sequence[Row], batch_size: int | None = None) -> list[list[Boundaries]]:
+    def read(self, model: Any, rows: Sequence[Row], encoded: Any, batch_size: int | None) -> list[list[Boundaries]]:
         """What the model makes of each text of each row."""
 
-        def forward(**batch: Tensor) -> Tensor:
-            return token_logits(model(**batch))
+        def forward(**batch: Tensor) -> tuple[Tensor]:
+            return (token_logits(model(**batch)),)
 
-        encoded = self.encode(rows)
-        outputs = token_outputs(forward, encoded, self.collate, model.device, batch_size, self.averages_overlaps)
-        return [
-            [
-                Boundaries.from_logits(output, placed.offsets, len(text))
-                for text, placed, output in zip(texts_of(row), each.texts, row_outputs, strict=True)
-            ]
-            for row, each, row_outputs in zip(rows, encoded, outputs, strict=True)
-        ]
+        outputs = self.run(forward, [features for each in encoded for features in each.inputs], model, batch_size)
+        found = iter(
+            Boundaries.from_logits(
+                list(by_text(encoded, outputs, self.averages_overlaps)),
+                [placed.offsets for each in encoded for placed in each.texts],
+                [len(text) for row in rows for text in texts_of(row)],
+            )
+        )
+        return [[next(found) for _ in each.texts] for each in encoded]
 
 
 class SpanExtractionProcessor(BoundaryProcessor, EncoderProcessor):

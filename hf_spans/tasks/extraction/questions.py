@@ -1,13 +1,12 @@
 """The pipeline over a question-answering checkpoint, which answers as that of transformers 4.57 did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from hf_spans.data.rows import Row
 from hf_spans.tasks.extraction.checkpoints import is_question_answering
-from hf_spans.tasks.extraction.decoding import Search
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
+from hf_spans.tasks.extraction.ranking import Search
 
 _STRIDE, _MOST_TOKENS = 128, 15
 _SENTIMENTS = ("negative", "neutral", "positive")
@@ -36,10 +35,10 @@ class QuestionPipeline(SpanExtractionPipeline):
         if "sentiment" in columns.get("query", "").lower():
             raise ValueError(_NOT_FOR_SENTIMENT)
 
-    def _forward(self, inputs: tuple[Sequence[Row], Any], *, batch_size: int | None = None) -> list[Any]:
-        if any(row["query"].lower() in _SENTIMENTS for row in inputs[0]):
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[Any]:
+        if any(row["query"].lower() in _SENTIMENTS for row in inputs.rows):
             raise ValueError(_NOT_FOR_SENTIMENT)
-        return super()._forward(inputs, batch_size=batch_size)
+        return super()._forward(inputs, batch_size=batch_size, cuda_graphs=cuda_graphs)
 
     def search(self, most_characters: int | None = None, most_tokens: int | None = None, **options: Any) -> Search:
         most_tokens = most_tokens or (None if most_characters else _MOST_TOKENS)

@@ -28,11 +28,9 @@ from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
 from hf_spans.tasks.extraction.questions import QuestionPipeline
 from hf_spans.tasks.extraction.roles import input_roles, target_roles
-from hf_spans.tasks.extraction.training import train_two_stages
 from hf_spans.tasks.extraction.tuning import fit_settings
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 from hf_spans.text.spans import Span, WordEdges
-from hf_spans.training.run import Run
 
 _SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _CHARACTERS_IN_A_SMALL_FILE = 80_000
@@ -162,7 +160,9 @@ class SpanExtraction(Task):
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return fit_settings(pipeline, outputs, may_change_answers)
 
-    def train_on_folds(self, run: Run) -> tuple[TwoStageSpanModel, Any, list[Any]]:
+    def train_on_folds(self, run: Any) -> tuple[TwoStageSpanModel, Any, list[Any]]:
+        from hf_spans.tasks.extraction.training import train_two_stages  # Prediction does not wait for the Trainer.
+
         return train_two_stages(run)
 
 

@@ -39,7 +39,7 @@ def train_two_stages(run: Run) -> tuple[TwoStageSpanModel, Any, list[RowOutput]]
 
 
 def _boundaries(model: Any, tokenizer: Any, rows: list[Row]) -> list[list[Boundaries]]:
-    return model.processor(tokenizer).boundaries(model, rows)
+    return model.processor(tokenizer).readings(model, rows)
 
 
 def _train_characters(run: Run, fold: int, config: CharacterSpanConfig, rows: list[Row]) -> tuple[Any, Any]:

@@ -25,12 +25,21 @@ def penalties(tags: int) -> np.ndarray:
     return np.where(is_inside & (before != after) & (before != after - 1), _FORBIDDEN, 0.0)
 
 
+def best_valid_paths(scores: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """`best_valid_path` for texts that stand end to end between `borders`. Most need no search."""
+    path = scores.argmax(1)
+    before = np.concatenate([[0], path])
+    before[borders] = 0
+    faults = np.flatnonzero(penalties(scores.shape[1])[before[:-1], path])
+    for text in np.unique(borders.searchsorted(faults, "right")):
+        own = slice(borders[text - 1], borders[text])
+        path[own] = best_valid_path(scores[own])
+    return path
+
+
 def best_valid_path(scores: np.ndarray) -> np.ndarray:
     """The valid sequence with the highest sum of its (words, tags) scores, by Viterbi's method."""
-    moves = penalties(scores.shape[1])
-    path = scores.argmax(1)
-    if not moves[[0, *path[:-1]], path].any():
-        return path
+    moves, path = penalties(scores.shape[1]), np.zeros(len(scores), int)
     best, came_from = scores[0] + moves[0], []
     for own in scores[1:]:
         candidates = best[:, None] + moves

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from hf_spans.core.registry import untrained_message
 from hf_spans.data.cells import is_list
 from hf_spans.data.columns import TEXT, find_column
 from hf_spans.data.rows import Row
-from hf_spans.tasks.tagging.chains import best_valid_path
+from hf_spans.tasks.tagging.chains import best_valid_paths
 from hf_spans.tasks.tagging.checkpoints import describe_checkpoint, is_token_classifier
 from hf_spans.tasks.tagging.columns import WORDS, words_in
 from hf_spans.tasks.tagging.modeling import SpanTaggingModel, TaggerEnsembleModel
@@ -57,6 +58,7 @@ class SpanTaggingPipeline(SpansPipeline):
         outside_offset, temperature: In place of those that were saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     decodings: ClassVar[dict[str, dict[str, Any]]] = {"spans": {"per_word": False}}
@@ -82,15 +84,11 @@ class SpanTaggingPipeline(SpansPipeline):
         return super().__call__(inputs, *unnamed, **options)
 
     def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return rows, self._processors(SpanTaggingProcessor, max_length=max_length, stride=stride)
+        return self._encoded(SpanTaggingProcessor, rows, max_length=max_length, stride=stride)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None) -> list[RowOutput]:
-        rows, processors = inputs
-        by_member = [
-            processor.readings(member, rows, batch_size)
-            for (member, _), processor in zip(self._members, processors, strict=True)
-        ]
-        return [_on_shared_words(row, own) for row, *own in zip(rows, *by_member, strict=True)]
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowOutput]:
+        by_member = self._readings(inputs, batch_size, cuda_graphs)
+        return [_on_shared_words(row, own) for row, *own in zip(inputs.rows, *by_member, strict=True)]
 
     def postprocess(
         self,
@@ -120,23 +118,20 @@ class SpanTaggingPipeline(SpansPipeline):
         """Each row's spans. A checkpoint's scheme is not known, so its likeliest tags are read leniently."""
         tags, rule = self.settings.tags, getattr(self.settings, "combine", "mean")
         offsets = outside_offset * (np.array(tags) == OUTSIDE)
+        if not outputs:
+            return []
+        by_member = np.concatenate([each.by_member for each in outputs], axis=1)  # All rows' words, end to end.
+        borders = np.cumsum([0, *(len(each.words) for each in outputs)])
+        scores = np.log(with_offsets(by_member, offsets, rule).clip(min=1e-30))
+        path = best_valid_paths(scores, borders) if self._is_ours else scores.argmax(1)
+        probabilities, chosen = combine(by_member, "mean"), path.tolist()
+        sureness = probabilities[np.arange(len(path)), path].tolist()
         by_row: list[list[Found]] = []
-        for _, words, by_member in outputs:
-            if not words:
-                by_row.append([])
-                continue
-            scores = np.log(with_offsets(by_member, offsets, rule).clip(min=1e-30))
-            path = best_valid_path(scores) if self._is_ours else scores.argmax(1)
-            probabilities, chosen = combine(by_member, "mean"), path.tolist()
-            sureness = probabilities[np.arange(len(path)), path].tolist()
-            runs = runs_of([tags[tag] for tag in chosen])
-            weakest = (min(range(run.start, run.end), key=sureness.__getitem__) for run in runs)
-            by_row.append(
-                [
-                    Found(as_characters(run, words), probabilities[i], chosen[i])
-                    for run, i in zip(runs, weakest, strict=True)
-                ]
-            )
+        for output, (first, last) in zip(outputs, pairwise(borders.tolist()), strict=True):
+            by_row.append([])
+            for run in runs_of([tags[tag] for tag in chosen[first:last]]):
+                weakest = min(range(first + run.start, first + run.end), key=sureness.__getitem__)
+                by_row[-1].append(Found(as_characters(run, output.words), probabilities[weakest], chosen[weakest]))
         return by_row
 
     def flatten(self, row: Row, result: Any) -> Result:
@@ -172,9 +167,10 @@ class SpanTaggingPipeline(SpansPipeline):
 
 def _on_shared_words(row: Row, readings: list[Reading]) -> RowOutput:
     """Members with different tokenizers may drop different words."""
-    if len(readings) > 1:
-        shared = reduce(np.intersect1d, (each.words[:, 0] for each in readings))
-        readings = [Reading(*(part[np.isin(each.words[:, 0], shared)] for part in each)) for each in readings]
+    if len(readings) == 1:
+        return RowOutput(row, readings[0].words.tolist(), readings[0].probabilities[None])
+    shared = reduce(np.intersect1d, (each.words[:, 0] for each in readings))
+    readings = [Reading(*(part[np.isin(each.words[:, 0], shared)] for part in each)) for each in readings]
     return RowOutput(row, readings[0].words.tolist(), np.stack([each.probabilities for each in readings]))
 
 

@@ -1,16 +1,16 @@
 """Rows into model inputs, and model outputs onto the text's words."""
 
 from collections.abc import Sequence
+from itertools import chain, pairwise
 from types import MappingProxyType
 from typing import Any, NamedTuple
 from unicodedata import category
 
 import numpy as np
-from scipy.special import softmax
 from torch import Tensor
 
-from hf_spans.core.batching import Features
-from hf_spans.core.inference import token_outputs
+from hf_spans.core.batching import BY_TOKEN, Features
+from hf_spans.core.inference import by_text
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow
 from hf_spans.core.processor import EncoderProcessor
@@ -40,11 +40,13 @@ class SpanTaggingProcessor(EncoderProcessor):
 
     task_name = "span-tagging"
     padding = MappingProxyType({"labels": IGNORED})
+    by_token = (*BY_TOKEN, "labels")
+    looping_heads = ("crf",)
 
     def windows(self, rows: Sequence[Row]) -> list[Features]:
         numbers = {tag: number for number, tag in enumerate(self.config.tags)}
         windows = []
-        for row, (encoded, words, first_tokens) in zip(rows, self._encode(rows), strict=True):
+        for row, (encoded, words, first_tokens) in zip(rows, self.encode(rows), strict=True):
             (text,) = encoded.texts
             by_token = np.full(len(text.offsets), IGNORED)
             by_token[first_tokens] = [numbers[tag] for tag in word_tags(row["spans"], words.tolist())]
@@ -54,27 +56,29 @@ class SpanTaggingProcessor(EncoderProcessor):
                 windows.append(features | {"labels": labels.tolist()})
         return windows
 
-    def readings(self, model: Any, rows: Sequence[Row], batch_size: int | None = None) -> list[Reading]:
+    def read(self, model: Any, rows: Sequence[Row], encoded: Any, batch_size: int | None) -> list[Reading]:
         """`model` is ours, or any token classifier."""
+        has_crf = self.config.head == "crf"
 
-        def forward(**batch: Tensor) -> Tensor:
-            return model(**batch).logits
+        def forward(**batch: Tensor) -> tuple[Tensor]:
+            logits = model(**batch).logits.float()
+            return (logits if has_crf else logits.softmax(-1),)
 
-        encoded = self._encode(rows)
-        outputs = token_outputs(forward, [each.row for each in encoded], self.collate, model.device, batch_size)
-        logits = [
+        outputs = self.run(forward, [features for each in encoded for features in each.row.inputs], model, batch_size)
+        by_word = [
             np.zeros((0, len(self.config.tags))) if output is None else output[each.first_tokens]
-            for each, (output,) in zip(encoded, outputs, strict=True)
+            for each, output in zip(encoded, by_text([each.row for each in encoded], outputs), strict=True)
         ]
-        by_row = model.crf.probabilities(logits) if self.config.head == "crf" else [softmax(own, 1) for own in logits]
-        return [Reading(each.words, own) for each, own in zip(encoded, by_row, strict=True)]
+        return list(
+            map(Reading, (each.words for each in encoded), model.crf.probabilities(by_word) if has_crf else by_word)
+        )
 
-    def _encode(self, rows: Sequence[Row]) -> list[_Encoded]:
+    def encode(self, rows: Sequence[Row]) -> list[_Encoded]:
         words = [_visible_words(row["text"], self.config.whole_handles) for row in rows]
         spaced = [
             "".join(" " + row["text"][start:end] for start, end in own) for row, own in zip(rows, words, strict=True)
         ]
-        return list(map(_aligned, self.tokenize([[text] for text in spaced]), words))
+        return _aligned(self.tokenize([[text] for text in spaced]), words) if rows else []
 
 
 def _visible_words(text: str, whole_handles: bool) -> list[tuple[int, int]]:
@@ -82,12 +86,21 @@ def _visible_words(text: str, whole_handles: bool) -> list[tuple[int, int]]:
     return words if text.isprintable() else [word for word in words if category(text[word[0]]) not in ("Cc", "Cf")]
 
 
-def _aligned(encoded: EncodedRow, word_offsets: list[tuple[int, int]]) -> _Encoded:
-    for features in encoded.inputs:
+def _aligned(rows: list[EncodedRow], word_offsets: list[list[tuple[int, int]]]) -> list[_Encoded]:
+    """Each word's first token, found with all the spaced texts end to end."""
+    for features in chain.from_iterable(row.inputs for row in rows):
         del features["text_mask"]
-    words = np.array(word_offsets, np.int64).reshape(-1, 2)
-    spaced_ends = np.cumsum(words[:, 1] - words[:, 0] + 1)
-    starts, ends = encoded.texts[0].offsets.T
+    words = np.fromiter(chain.from_iterable(chain.from_iterable(word_offsets)), np.int64).reshape(-1, 2)
+    spaced = np.concatenate([[0], np.cumsum(words[:, 1] - words[:, 0] + 1)])
+    first_words, counts = np.cumsum([0, *map(len, word_offsets)]), [len(row.texts[0].offsets) for row in rows]
+    starts, ends = (
+        np.concatenate([row.texts[0].offsets for row in rows]) + spaced[first_words[:-1]].repeat(counts)[:, None]
+    ).T
     tokens = np.flatnonzero(starts < ends)
-    with_tokens, firsts = np.unique(spaced_ends.searchsorted(starts[tokens], "right"), return_index=True)
-    return _Encoded(encoded, words[with_tokens], tokens[firsts])
+    with_tokens, firsts = np.unique(spaced[1:].searchsorted(starts[tokens], "right"), return_index=True)
+    first_tokens = (tokens - (np.cumsum(counts) - counts).repeat(counts)[tokens])[firsts]
+    words, borders = words[with_tokens], pairwise(with_tokens.searchsorted(first_words).tolist())
+    return [
+        _Encoded(row, words[start:end], first_tokens[start:end])
+        for row, (start, end) in zip(rows, borders, strict=True)
+    ]

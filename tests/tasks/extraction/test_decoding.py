@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from hf_spans.tasks.extraction.boundaries import Boundaries
-from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.ranking import Search
 
 TEXT = "so loving it"
 TOKENS = np.array([(0, 2), (3, 6), (6, 8), (8, 9), (10, 12)])
@@ -12,7 +13,7 @@ def decode(starts, ends, inside=None, **options):
     edges = np.zeros((2, len(TEXT)))
     for side, masses in enumerate((starts, ends)):
         edges[side, list(masses)] = list(masses.values())
-    return best_spans(TEXT, Boundaries(edges, (1 - edges.sum(1)).clip(min=0), TOKENS, inside), Search(**options))
+    return best_spans([TEXT], [Boundaries(edges, (1 - edges.sum(1)).clip(min=0), TOKENS, inside)], Search(**options))[0]
 
 
 def answers(*masses, **options):
@@ -69,7 +70,7 @@ def test_pieces_differ_from_the_best_span_only_where_the_model_is_sure(end, lovi
 
 def test_windows_are_compared_by_their_logits_and_the_most_hopeful_one_speaks_for_no_answer():
     logits = np.array([[1.0, 1, 9, 9], [4, 4, 2, 2]])  # A token in each of two windows.
-    joined = Boundaries.from_logits(logits, np.array([(0, 1), (2, 3)]), 3)
+    (joined,) = Boundaries.from_logits([logits], [np.array([(0, 1), (2, 3)])], [3])
     expected = np.exp([1, 4, 2]) / np.exp([1, 4, 2]).sum()
     np.testing.assert_allclose([*joined.edges[0, [0, 2]], joined.none[0]], expected, rtol=1e-6)
 
@@ -90,12 +91,12 @@ def test_members_with_other_tokens_agree_on_pieces_and_outvote_a_bold_one():
     def member(offsets, start):
         logits = np.zeros((len(offsets), 5))
         logits[:, 2:4], logits[:, 4], logits[-1, 1], logits[start[0], 0] = -20, 3, 20, start[1]
-        return Boundaries.from_logits(logits, np.array(offsets), 3)
+        return Boundaries.from_logits([logits], [np.array(offsets)], [3])[0]
 
     letters = [(0, 1), (1, 2), (2, 3)]
     both = Boundaries.combined([member(letters, (0, 20)), member([(0, 3)], (0, 20))], "mean")
-    assert best_spans("牛肉面", both, Search(pieces=True))[0]["pieces"] == [[0, 3]]
+    assert best_spans(["牛肉面"], [both], Search(pieces=True))[0][0]["pieces"] == [[0, 3]]
     three = [member(letters, (0, 20)), member(letters, (1, 0.5)), member(letters, (1, 0.5))]
     assert [
-        best_spans("牛肉面", Boundaries.combined(three, rule), Search())[0]["start"] for rule in ("mean", "vote")
+        best_spans(["牛肉面"], [Boundaries.combined(three, rule)], Search())[0][0]["start"] for rule in ("mean", "vote")
     ] == [0, 1]

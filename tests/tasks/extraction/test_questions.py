@@ -12,7 +12,8 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer, pipeline,
 
 import hf_spans
 from hf_spans.tasks.extraction.boundaries import Boundaries
-from hf_spans.tasks.extraction.decoding import Search, best_spans
+from hf_spans.tasks.extraction.decoding import best_spans
+from hf_spans.tasks.extraction.ranking import Search
 
 QUESTION, CONTEXT = "the soup was", "the bus was slow and I hate rain but great soup"
 ASKED = [
@@ -70,7 +71,7 @@ def test_tokens_grow_to_words_and_spans_that_read_alike_add_up(align_to_words, a
     edges = np.zeros((2, 11))
     edges[0, [0, 6]], edges[1, [3, 4, 10]] = [0.9, 0.1], [0.5, 0.3, 0.2]
     boundaries = Boundaries(edges, np.zeros(2), np.array([(0, 4), (4, 5), (6, 11)]))
-    (found,) = best_spans("soups Soups", boundaries, Search(align_to_words=align_to_words, by_tokens=True))
+    ((found,),) = best_spans(["soups Soups"], [boundaries], Search(align_to_words=align_to_words, by_tokens=True))
     assert (found["answer"], found["score"]) == (answer, pytest.approx(0.9 * 0.8 + 0.02 if align_to_words else 0.45))
 
 

@@ -30,7 +30,7 @@ def test_stage_two_learns_from_out_of_fold_probabilities_and_the_labels_as_given
             for member, rows in zip(pipe.model.members, trained_on, strict=False)
             if row["text"] not in [each["text"] for each in rows]
         ]
-        ((expected,),) = stranger.processor(pipe.tokenizer).boundaries(stranger, [row])
+        ((expected,),) = stranger.processor(pipe.tokenizer).readings(stranger, [row])
         np.testing.assert_allclose([row["start_probabilities"], row["end_probabilities"]], expected.edges, atol=1e-6)
         assert row["answers"][0]["text"] == given[row["id"]]
 
@@ -38,7 +38,7 @@ def test_stage_two_learns_from_out_of_fold_probabilities_and_the_labels_as_given
 def test_probabilities_lie_on_their_own_characters_where_whitespace_repeats(one_stage):
     model, text = one_stage.pipeline.model, "so  tired  today  but loving it"
     rows = [{"text": text, "query": "positive"}]
-    starts, ends = model.processor(one_stage.pipeline.tokenizer).boundaries(model, rows)[0][0].edges
+    starts, ends = model.processor(one_stage.pipeline.tokenizer).readings(model, rows)[0][0].edges
     assert text[starts.argmax() : ends.argmax() + 1] == "loving"
     assert not any(starts[i] or ends[i] for i, letter in enumerate(text) if letter == " ")
 
