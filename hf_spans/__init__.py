@@ -46,6 +46,8 @@ _PUBLIC_NAMES = {
     "tasks.classification.processing": ["DocumentClassificationProcessor"],
     "workflows.pretraining": ["pretrain"],
     "workflows.ensembling": ["ensemble"],
+    "workflows.exporting": ["export"],
+    "workflows.distilling": ["distill"],
     "workflows.evaluation": ["evaluate"],
     "workflows.prediction": ["predict"],
     "workflows.checking": ["check"],

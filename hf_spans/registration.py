@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from hf_spans.core.exported import ExportedModel
 from hf_spans.core.internals import save_without_code
 from hf_spans.core.registry import TASK_PACKAGES, get_task
 from hf_spans.encoders.creation import ENCODERS
@@ -29,13 +30,14 @@ def _register_model(model: Any) -> None:
 
 @cache
 def register() -> None:
-    for encoder in ENCODERS.values():
-        _register_model(encoder)
+    for model in (*ENCODERS.values(), ExportedModel):
+        _register_model(model)
     for task in map(get_task, TASK_PACKAGES):
         for model in task.models:
             _register_model(model)
             for auto_model in filter(None, (task.auto_model, task.stock_auto_model)):
                 auto_model.register(model.config_class, model)
+        task.auto_model.register(ExportedModel.config_class, ExportedModel)
         default = {"model": task.default_model} if task.default_model else _NoDefault(task.name)
         PIPELINE_REGISTRY.register_pipeline(task.name, task.pipeline, task.auto_model, default, "text")
         save_without_code(task.pipeline)

@@ -4,6 +4,7 @@ Without --data, this trains on a small sample. docs/tweets.md explains the metho
 """
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,16 @@ def main() -> None:
     parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/tweets.py [--data train.csv] [flags]", TASK)
     parser.add_argument("--neutral_rows", type=int, help="train stage 1 on only this many neutral tweets, to save time")
     parser.add_argument("--overlap_smoothing", type=float, default=0.25, help="0 gives the reference's plain labels")
+    parser.add_argument("--teacher", metavar="MODEL", help="distil this model of the recipe's into a small one")
+    parser.add_argument("--unlabelled", metavar="FILE", help="further tweets, for the teacher to label")
     parser.set_defaults(output_dir="", head="cnn", lowercase=True)
     args, flags = parser.parse_args_into_dataclasses()
     args.output_dir = args.output_dir or ("runs/tweets" if flags.data else "runs/tweets-sample")
-    defaults = {"folds": 5} if flags.data else {"folds": 1, "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
+    defaults = (
+        {"folds": 1 if flags.teacher else 5}
+        if flags.data
+        else {"folds": 1, "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
+    )
     options: dict[str, Any] = defaults | hf_spans.training_options(flags, TASK)
 
     # Every file is checked before any training starts.
@@ -82,9 +89,8 @@ def main() -> None:
 
     # Stage 2 learns the shift from the labels. One model has no stage 2, so its submission applies the rule.
     submitted = "exact_cut" if options["folds"] > 1 else "shift_rule"
-    trained = hf_spans.train(
-        TASK,
-        rows,
+    taught = partial(hf_spans.distill, flags.teacher, data=rows, unlabelled=flags.unlabelled)
+    trained = (taught if flags.teacher else partial(hf_spans.train, TASK, rows))(
         args,
         eval_data=valid,
         overlap_smoothing=flags.overlap_smoothing,

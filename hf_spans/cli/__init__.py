@@ -12,6 +12,8 @@ _COMMANDS = {
     "train": "train a model on a labelled file",
     "predict": "add a model's results to a file's rows, or answer at a prompt",
     "evaluate": "score a model on a labelled file",
+    "export": "save a model as ONNX, in float32 or int8",
+    "distill": "train a small model on a large one's answers",
     "demo": "serve a page on which to try a model",
     "pretrain": "train an encoder further on unlabelled text",
 }

@@ -15,15 +15,25 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument(
         "--plots", metavar="FOLDER", help="for a classifier's confusion, ROC and precision-recall plots"
     )
+    parser.add_argument("--against", metavar="OTHER_MODEL", help="compare on the same rows, with a 95%% interval")
     flags = parser.parse_args(argv)
 
     from hf_spans import evaluate
     from hf_spans.reports.tables import print_errors
+    from hf_spans.workflows.comparing import in_words
 
     report = evaluate(
-        pipeline_from_flags(flags), flags.data, flags.errors, flags.plots, labels=flags.labels, **reading_options(flags)
+        pipeline_from_flags(flags),
+        flags.data,
+        flags.errors,
+        flags.plots,
+        flags.against,
+        labels=flags.labels,
+        **reading_options(flags),
     )
     errors = report.pop("errors") if flags.errors and sys.stdout.isatty() else None
     print(json.dumps(report, indent=2, ensure_ascii=False))
     if errors is not None:
         print_errors(errors)
+    if flags.against:
+        print(in_words(report["against"], flags.model, flags.against), file=sys.stderr)

@@ -33,6 +33,10 @@ def pad_batch(windows: Sequence[Features], padding: Mapping[str, int]) -> dict[s
     return {name: torch.from_numpy(array) for name, array in batch.items()}
 
 
+def teacher_input(probabilities: Sequence[float] | None) -> Features:
+    return {} if probabilities is None else {"teacher_probabilities": [float(each) for each in probabilities] or [0.0]}
+
+
 def as_columns(windows: Sequence[Features]) -> dict[str, list[Any]]:
     return {name: [window[name] for window in windows] for name in (windows[0] if windows else ())}
 

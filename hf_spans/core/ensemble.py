@@ -11,7 +11,7 @@ from transformers import PreTrainedTokenizerFast
 from hf_spans.core.adapters import Adaptable, share_bases
 from hf_spans.core.configuration import SpansConfig
 from hf_spans.core.internals import attention_of, keep_weights
-from hf_spans.core.loading import hub_options, model_in
+from hf_spans.core.loading import hub_options, model_in, refuse_exported
 from hf_spans.core.modeling import SpansPreTrainedModel
 from hf_spans.core.publishing import Publishable
 
@@ -69,6 +69,8 @@ class EnsembleModel(Publishable, Adaptable, SpansPreTrainedModel):
             raise ValueError(
                 f"Each member must be a {cls.member_class.__name__}, and one is a {type(strays[0]).__name__}."
             )
+        for member in members:
+            refuse_exported(member, "joined with others")
         first = members[0].config
         for name in ("labels", "targets", "columns"):
             if any(list(getattr(member.config, name)) != list(getattr(first, name)) for member in members):

@@ -1,8 +1,10 @@
-"""Every use of a name that transformers keeps private."""
+"""Every use of a name that transformers or torch keeps private."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from transformers import PreTrainedConfig, Trainer
+import torch
+from transformers import PreTrainedConfig
 from transformers.models.auto.auto_factory import _BaseAutoModelClass, _LazyAutoMapping
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING_NAMES
 
@@ -44,10 +46,27 @@ def save_without_code(pipeline_class: Any) -> None:
     del pipeline_class._registered_impl
 
 
-class TrainerWithSampler(Trainer):
-    """A Trainer that draws its training rows from `self.sampler`, takes sparse gradients, and pushes no checkpoint."""
+def zero_all(tensors: list[torch.Tensor]) -> None:
+    torch._foreach_zero_(tensors)
 
+
+class TrainerInternals:
+    """For a Trainer that draws its rows from `self.sampler`, takes sparse gradients, and pushes no checkpoint."""
+
+    args: Any
+    accelerator: Any
     sampler: Any
+    further_parameters: Sequence[Any] = ()  # They are trained, and are not the model's.
+
+    def on_device(self: Any, batch: Any) -> Any:
+        return self._prepare_inputs(batch)
+
+    def _clip_grad_norm(self, model: Any) -> Any:
+        if not self.further_parameters:
+            return super()._clip_grad_norm(model)  # type: ignore[misc]
+        return self.accelerator.clip_grad_norm_(
+            [*model.parameters(), *self.further_parameters], self.args.max_grad_norm
+        )
 
     def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         return self.sampler
@@ -57,4 +76,4 @@ class TrainerWithSampler(Trainer):
 
     def _get_grad_norm(self, model: Any, grad_norm: Any = None) -> Any:
         """Without clipping the norm is only logged, and sparse gradients have none."""
-        return None if grad_norm is None else super()._get_grad_norm(model, grad_norm)
+        return None if grad_norm is None else super()._get_grad_norm(model, grad_norm)  # type: ignore[misc]

@@ -46,10 +46,11 @@ class BiLstm(nn.Module):
         if self.back is None:
             return self.ahead(hidden)[0]
         positions = torch.arange(hidden.shape[1], device=hidden.device)
-        mirrored = (attention_mask.sum(1, keepdim=True) - 1 - positions) % hidden.shape[1]
+        lengths = attention_mask.sum(1, keepdim=True)
+        mirrored = torch.where(positions < lengths, lengths - 1 - positions, positions)
 
         def reverse(states: Tensor) -> Tensor:
-            return states.gather(1, mirrored[..., None].expand_as(states))
+            return states.gather(1, mirrored[..., None].expand(-1, -1, states.shape[-1]))
 
         return torch.cat([self.ahead(hidden)[0], reverse(self.back(reverse(hidden))[0])], dim=-1)
 

@@ -22,6 +22,15 @@ class MissingWeightsError(LookupError):
     """Not a ValueError: `pipeline()` would take that as its cue to load the checkpoint unchecked, by another class."""
 
 
+class DamagedModelError(LookupError):
+    """No ValueError or OSError either, for the same reason."""
+
+
+def refuse_exported(model_or_config: Any, what: str) -> None:
+    if hasattr(model_or_config, "export_config") or hasattr(model_or_config, "original_config"):
+        raise ValueError(f"An ONNX model cannot be {what}. Use the model that it was exported from.")
+
+
 def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
     """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
     model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
@@ -52,6 +61,7 @@ def fingerprint(weights: Mapping[str, torch.Tensor]) -> str:
 def load_encoder(name: str, **where: Any) -> Any:
     """The encoder inside any checkpoint, in float32 and without a head."""
     config = AutoConfig.from_pretrained(name, **where)
+    refuse_exported(config, "trained")
     if isinstance(config, EncoderHeadConfig):
         encoder = AutoModel.from_pretrained(name, dtype=torch.float32, **where).merged().bare_encoder()
     else:

@@ -113,6 +113,10 @@ class SpansPipeline(Pipeline):
         named = self.decodings[decoding or next(iter(self.decodings))]
         return self.postprocess(outputs, **self._postprocess_params | options | named)
 
+    def default_results(self, rows: Sequence[Row]) -> list[Result]:
+        """Checked rows in the decoding that gives the main score."""
+        return [result for outputs in self._outputs(rows, False, {}, {}) for result in self.decode(outputs)]
+
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""
         decoded: Decodings = {name: [] for name in self.decodings}

@@ -16,7 +16,16 @@ from hf_spans.hub.uploads import open_repository, upload
 _ANY_NAME = "FOLDER_OR_HUB_ID"
 _PUSH_OPTIONS = ("private", "token", "revision", "create_pr", "commit_message", "commit_description")
 _READING_SETTINGS = ("window_length", "stride", "pooling", "long_text")
-_SHOWN_IF_SET = ("head", "lowercase", "head_layers", "class_weighting", "focal_gamma", "augment", "overlap_smoothing")
+_SHOWN_IF_SET = (
+    "head",
+    "lowercase",
+    "split_marks",
+    "head_layers",
+    "class_weighting",
+    "focal_gamma",
+    "augment",
+    "overlap_smoothing",
+)
 _NOT_AN_ENCODERS_OWN = ("model_type", "transformers_version", "dtype", "architectures", "pad_token_id")
 
 
@@ -70,6 +79,7 @@ class Publishable(PreTrainedModel):
             scores=scores,
             encoders=list(dict.fromkeys(each["model_type"].removeprefix("hf_spans_") for each in encoders)),
             members=len(members),
+            exported_in=getattr(getattr(self, "export_config", None), "precision", None),
             is_adapter=bool(config.adapters()),
             settings=_shown_settings(members[0]) | config.trained_with,
             name=name,
@@ -120,6 +130,12 @@ class Publishable(PreTrainedModel):
     def _true_scores(self) -> dict[str, Any]:
         scores = self.config.scores
         return scores if scores and scores["weights"] == fingerprint(self.state_dict()) else {}
+
+
+def save(model: Any, tokenizer: Any, folder: Any) -> None:
+    model.save_pretrained(folder)
+    if tokenizer is not None:
+        tokenizer.save_pretrained(folder)
 
 
 def _shown_settings(member: dict[str, Any]) -> dict[str, Any]:

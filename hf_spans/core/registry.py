@@ -22,6 +22,8 @@ def get_task(name: str) -> "Task":
 
 def task_of(model_or_config: Any) -> "Task":
     """The task that a model serves. Of two that run it, the later one is its own."""
+    if hasattr(model_or_config, "original_config"):  # That of an exported folder.
+        model_or_config = model_or_config.original_config()
     for task in map(get_task, reversed(TASK_PACKAGES)):
         if task.runs(model_or_config):
             return task

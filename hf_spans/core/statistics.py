@@ -28,6 +28,7 @@ def describe_rows(task: Task, examples: Examples) -> dict[str, Any]:
         "dataset": examples.hub_id,
         "rows": len(examples.rows),
         "characters": spread(list(map(text_length, examples.rows))),
+        "is_taught": any("teacher" in row for row in examples.rows),
         "labels": len(counts),
         "commonest_labels": counts.most_common(_MOST_LABELS),
     }

@@ -23,6 +23,7 @@ class Task(ABC):
     flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
     targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
     tuned_setting: ClassVar[str]  # The config field that `tune` fits to change answers, unless the user has set it.
+    inherited: ClassVar[tuple[str, ...]] = ("lowercase",)  # The config fields that a student takes from its teacher.
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
     auto_model: ClassVar[Any]
@@ -117,6 +118,14 @@ class Task(ABC):
     def training_rows(self, config: Any, rows: list[Row], seed: int) -> list[Row]:
         """The rows that a model learns from, given those that the split left it."""
         return rows
+
+    def lessons(self, pipeline: Any, outputs: Sequence[Any]) -> list[Any]:
+        """What a teacher has to say of each row, as JSON can hold it."""
+        return pipeline.decode(outputs)
+
+    @abstractmethod
+    def taught(self, row: Row, lesson: Any) -> Row:
+        """The row with the teacher's probabilities, under `teacher`, and its answer if the row has no label."""
 
     def needs_tuning_rows(self, examples: Examples) -> bool:
         """Whether to hold training rows out for settings that change answers, which scored rows must not choose."""

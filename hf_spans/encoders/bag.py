@@ -21,6 +21,7 @@ class BagConfig(ScratchConfig):
     """
 
     model_type = "hf_spans_bag"
+    is_traceable: ClassVar[bool] = False
     has_token_vectors: ClassVar[bool] = False
     usual_head_dropout: ClassVar[float] = 0.3  # It has no dropout of its own.
     # Adagrad takes sparse gradients, so a step touches only its batch's rows. It has no decay or clipping for them.

@@ -21,6 +21,7 @@ class ScratchConfig(PreTrainedConfig):
     """
 
     has_token_vectors: ClassVar[bool] = True  # If not, it gives one vector a text, and reads any length at once.
+    is_traceable: ClassVar[bool] = True  # Whether it exports to ONNX as a whole, for any shape of batch.
     usual_pooling: ClassVar[str] = "max"
     schedule: ClassVar[dict[str, Any]] = {}  # Training arguments that suit it better than the usual ones.
 

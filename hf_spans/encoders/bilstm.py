@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,7 @@ class BiLstmConfig(ScratchConfig):
     """
 
     model_type = "hf_spans_bilstm"
+    is_traceable: ClassVar[bool] = False
 
     lstm_size: int = 300
     layers: int = 3

@@ -44,7 +44,9 @@ class DpcnnEncoder(ScratchEncoder):
         hidden = self.regions(self.dropout(self.embed_tokens(input_ids)) * is_real)
         for depth, (first, second) in enumerate(zip(self.first, self.second, strict=True)):
             if depth:
-                hidden = nn.functional.max_pool1d(hidden.masked_fill(~is_real, -1e4).mT, 3, 2, 1).mT
+                hidden = nn.functional.max_pool2d(hidden.masked_fill(~is_real, -1e4)[:, None], (3, 1), (2, 1), (1, 0))[
+                    :, 0
+                ]
                 is_real = is_real[:, ::2]
             hidden = hidden + second(first(hidden.relu() * is_real).relu() * is_real)
         return BaseModelOutput(last_hidden_state=masked_max(hidden, is_real[..., 0])[:, None])

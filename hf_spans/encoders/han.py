@@ -22,6 +22,7 @@ class HanConfig(ScratchConfig):
     """
 
     model_type = "hf_spans_han"
+    is_traceable: ClassVar[bool] = False
     has_token_vectors: ClassVar[bool] = False
 
     embedding_size: int = 128

@@ -13,6 +13,7 @@ from hf_spans.encoders.base import ScratchConfig, ScratchEncoder
 
 class MLstmConfig(ScratchConfig):
     model_type = "hf_spans_mlstm"
+    is_traceable: ClassVar[bool] = False
     usual_pooling: ClassVar[str] = "last"
 
     embedding_size: int = 64

@@ -10,7 +10,16 @@ from huggingface_hub import HfApi, get_token
 from hf_spans.hub.cards import CARD, with_edits
 
 # What an earlier model in the repository may have had, and would be read as part of this one.
-_STALE = ["model*.safetensors*", "adapter_*", "tokenizer*", "vocab.*", "merges.txt", "*tokens*.json", "*.model"]
+_STALE = [
+    "model*.safetensors*",
+    "adapter_*",
+    "tokenizer*",
+    "vocab.*",
+    "merges.txt",
+    "*tokens*.json",
+    "*.model",
+    "onnx/*",
+]
 
 
 class UploadError(OSError):

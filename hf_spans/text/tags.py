@@ -36,6 +36,15 @@ def split_tag(tag: str) -> tuple[str, str]:
     return (OUTSIDE, "") if tag == OUTSIDE else ("I", tag)
 
 
+def as_iob2(tag: str) -> str:
+    """
+    >>> as_iob2("S-PER"), as_iob2("L-PER"), as_iob2("O")
+    ('B-PER', 'I-PER', 'O')
+    """
+    prefix, label = split_tag(tag)
+    return OUTSIDE if prefix == OUTSIDE else f"{'B' if prefix in 'BS' else 'I'}-{label}"
+
+
 def runs_of(tags: Sequence[str]) -> list[Labelled]:
     """The runs that tags of any scheme mark, as conlleval reads them: an I with nothing to continue starts one.
 

@@ -61,6 +61,9 @@ class SpanTrainingArguments(TrainingArguments):
     adapter_only: bool = _option(False, "As --lora, but save only the adapters and the head: a few megabytes.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
+    cuda_graphs: bool = _option(False, "On one GPU, replay steps as CUDA graphs. It has not been run on a GPU.")
+    cpu_shortcuts: bool = _option(True, "On a CPU, draw dropout in bulk and update only the embeddings that are used.")
+    logging_nan_inf_filter: bool = _option(False, "A NaN loss stops the run either way.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")
     per_device_train_batch_size: int | None = _option(None, "Windows, or for aspects rows. Default: the task's.")
     warmup_steps: float = _option(0.1, "Steps of warm-up, or their share of all steps.")
@@ -72,6 +75,8 @@ class SpanTrainingArguments(TrainingArguments):
         self.use_cpu: bool = self.use_cpu or not has_accelerator()  # Without it, CPU processes do not join up.
         if self.use_cpu:
             self.dataloader_pin_memory = False
+        elif self.cuda_graphs and self.accelerator_config is None:  # A copy that blocks would wait for each step.
+            self.accelerator_config: Any = {"non_blocking": True}
         if self.bf16 is None:
             self.bf16 = not self.fp16 and has_fast_bf16(self.use_cpu)
         self.lora = self.lora or self.adapter_only

@@ -6,7 +6,6 @@ from typing import Any
 
 from transformers.trainer import TRAINING_ARGS_NAME
 
-from hf_spans.core.internals import TrainerWithSampler
 from hf_spans.core.pipeline import Decodings
 from hf_spans.core.publishing import Publishable
 from hf_spans.core.statistics import describe_rows
@@ -17,9 +16,10 @@ from hf_spans.hub.cards import Score, write_card
 from hf_spans.hub.uploads import open_repository, saying_how_to_retry
 from hf_spans.training.arguments import card_settings, hub_settings, repo_id_of
 from hf_spans.training.scoring import scores_by_decoding
+from hf_spans.training.stepping import SteppingTrainer
 
 
-class PublishingTrainer(TrainerWithSampler):
+class PublishingTrainer(SteppingTrainer):
     model: Any
     task: Task
 

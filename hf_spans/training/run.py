@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from transformers import AutoModel, AutoTokenizer, PrinterCallback, ProgressCallback, set_seed
 
 from hf_spans.core.adapters import share_bases
+from hf_spans.core.publishing import save
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import count
@@ -164,9 +165,3 @@ class Run:
             by_fold[fold] = iter(map_rows(with_model, self.inside(fold, rows), f"{title}, fold {fold + 1}", self.args))
             model.cpu()
         return [next(by_fold[fold]) for fold in self.fold_of if fold is not None]
-
-
-def save(model: Any, tokenizer: Any, folder: Any) -> None:
-    model.save_pretrained(folder)
-    if tokenizer is not None:
-        tokenizer.save_pretrained(folder)

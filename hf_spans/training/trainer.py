@@ -11,8 +11,9 @@ from torch.sparse import check_sparse_tensor_invariants
 from transformers import EarlyStoppingCallback, PreTrainedModel
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_metrics
 
-from hf_spans.core.batching import DRAW_WEIGHT, as_columns, in_parts, token_budget
+from hf_spans.core.batching import DRAW_WEIGHT, as_columns
 from hf_spans.core.examples import load_rows
+from hf_spans.core.loading import refuse_exported
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.core.registry import task_of
 from hf_spans.data.problems import DataError
@@ -23,7 +24,6 @@ from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
 from hf_spans.training.processes import decode_all, map_rows
 from hf_spans.training.publishing import PublishingTrainer
-from hf_spans.training.rates import set_rates
 from hf_spans.training.sampler import LengthGroupedSampler
 from hf_spans.training.scoring import scores_by_decoding
 from hf_spans.training.tuning import FEWEST_ROWS, tune
@@ -62,9 +62,10 @@ class SpanTrainer(PublishingTrainer):
             raise TypeError(
                 f"A {type(model).__name__} could not be saved. Pass the model that it wraps, and lora=True."
             )
+        refuse_exported(model, "trained")
         self.task = task_of(model)
         model = self.task.trainable(model, processing_class)
-        processor = model.processor(processing_class)
+        self.processor = processor = model.processor(processing_class)
         if getattr(args, "lora", False) and isinstance(model, EncoderHeadModel) and not model.config.lora:
             model.add_lora(args.lora_rank)
         examples = windows = None
@@ -82,7 +83,6 @@ class SpanTrainer(PublishingTrainer):
             weights = windows[DRAW_WEIGHT][:] if DRAW_WEIGHT in windows.column_names else None
             self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed, weights)
             self.add_callback(self.sampler)
-        self._share_of_step = 1.0
         self.is_frozen = getattr(args, "freeze_encoder", False) and isinstance(model, EncoderHeadModel)
         if self.is_frozen and (model.head is None or not is_pretrained(model.encoder.config)):
             raise ValueError("freeze_encoder needs a pretrained encoder and a new head. Name an --encoder or a --head.")
@@ -99,29 +99,6 @@ class SpanTrainer(PublishingTrainer):
         # Said outright, or torch warns of it at the first sparse gradient.
         with without_cudnn_attention(), check_sparse_tensor_invariants(False), frozen:
             return super().train(resume_from_checkpoint, *args, **kwargs)
-
-    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
-        """Long texts go through in parts whose gradients add up, so that a step's memory is bounded."""
-        is_heavy = is_pretrained(self.model.config.get_text_config()) and not self.is_frozen
-        parts = in_parts(inputs, token_budget(self.args.device) * (4 if is_heavy else 64))
-        losses = []
-        for part in parts:
-            self._share_of_step = len(part["input_ids"]) / len(inputs["input_ids"])
-            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(model):
-                losses.append(super().training_step(model, part, num_items_in_batch))
-        self._share_of_step = 1.0
-        return sum(losses)
-
-    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any) -> Any:
-        loss, outputs = super().compute_loss(model, inputs, True, **options)
-        return (loss * self._share_of_step, outputs) if return_outputs else loss * self._share_of_step
-
-    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
-        is_new = self.optimizer is None
-        optimizer = super().create_optimizer(*args, **kwargs)
-        if is_new and isinstance(self.args, SpanTrainingArguments):
-            set_rates(optimizer, self.model.base_model, self.args.head_learning_rate, self.args.layer_decay)
-        return optimizer
 
     def evaluate(self, eval_dataset: Any = None, ignore_keys: Any = None, metric_key_prefix: str = "eval") -> Any:
         """The task's metric for each named decoding; `score` is the pipeline's default one.

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hf_spans.core.publishing import save
 from hf_spans.core.registry import get_task
-from hf_spans.data.problems import DataError
-from hf_spans.training.run import save
+from hf_spans.data.writing import check_new_folder, new_folder
 from hf_spans.workflows.loading import load_pipeline
 
 
@@ -19,10 +19,10 @@ def ensemble(models: Sequence[Any], output_dir: str | Path, combine: str = "mean
     """
     if isinstance(models, str | Path) or len(models) < 2:
         raise ValueError("An ensemble needs a list of two models or more.")
-    if Path(output_dir).exists() and any(Path(output_dir).iterdir()):
-        raise DataError(f"{output_dir} is not empty. Name a new folder.")
+    check_new_folder(Path(output_dir))
     pipelines = [load_pipeline(model, device="cpu") for model in models]
     members, tokenizers = [each.model for each in pipelines], [each.tokenizer for each in pipelines]
     joined = get_task(pipelines[0].task).ensemble.from_members(members, tokenizers, combine=combine)
-    save(joined, tokenizers[0], output_dir)
+    with new_folder(Path(output_dir)) as folder:
+        save(joined, tokenizers[0], folder)
     return load_pipeline(output_dir)

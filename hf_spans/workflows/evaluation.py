@@ -10,19 +10,21 @@ from hf_spans.core.pipeline import Decodings
 from hf_spans.core.registry import get_task
 from hf_spans.core.task import Task
 from hf_spans.data.problems import DataError
-from hf_spans.data.rows import Row
+from hf_spans.data.rows import Row, texts_of
 from hf_spans.training.tuning import calibration_of
+from hf_spans.workflows.comparing import compare
 from hf_spans.workflows.loading import load_pipeline, rows_for
 
 
 def evaluate(
-    model: Any, data: Any, errors: bool = False, plots: str | Path | None = None, **reading: Any
+    model: Any, data: Any, errors: bool = False, plots: str | Path | None = None, against: Any = None, **reading: Any
 ) -> dict[str, Any]:
     """`score` is the task's metric on the pipeline's default answers; `scores` has every decoding, by name.
 
     `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`. With `errors`, the wrong
     rows are listed under that name, each with its `gold` and what was `predicted`. `plots` is a folder for a
-    classifier's confusion, ROC and precision-recall plots.
+    classifier's confusion, ROC and precision-recall plots. `against` is another model: the report gets its
+    `score` on the same rows, this model's lead as `difference`, and the 95% `interval` of that.
     """
     if plots and not find_spec("matplotlib"):
         raise DataError("Plots need matplotlib: pip install 'hf-spans[plots]'")
@@ -30,10 +32,16 @@ def evaluate(
     task = get_task(pipeline.task)
     examples = rows_for(pipeline, data, "evaluate", **reading)
     metric = task.metric(pipeline.settings, examples.columns)
+    other = None if against is None else load_pipeline(against, task.name, device=pipeline.device)
+    other_rows = other and rows_for(other, data, "evaluate", **reading).rows
+    if other_rows and list(map(texts_of, other_rows)) != list(map(texts_of, examples.rows)):
+        raise DataError(f"The two models read different texts from {examples.name}, so they cannot be compared.")
     decodings = pipeline.decode_all(examples.rows)
     summary = summarise(task, metric, pipeline.settings, examples.rows, decodings)
     decoding, score = next(iter(summary["scores"].items()))
     report = {"score": score, "metric": metric, "decoding": decoding, **summary, "counts": examples.counts}
+    if other:
+        report["against"] = compare(task, metric, examples.rows, decodings[decoding], other.default_results(other_rows))
     if plots:
         from hf_spans.reports.plots import write_plots
 

@@ -20,12 +20,10 @@ def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
             (name for name in TASK_PACKAGES if isinstance(model, get_task(name).pipeline)), ""
         )
         return model
-    register()
     if Path(model).is_dir() and not Path(model, "config.json").exists():
         raise DataError(f"{model} holds no finished model. If its run was stopped, start that run again to finish it.")
-    return transformers.pipeline(
-        task or task_of(load_config(model, options.get("revision"))).name, model=str(model), **options
-    )
+    config = load_config(model, options.get("revision"))
+    return transformers.pipeline(task or task_of(config).name, model=str(model), **options)
 
 
 def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], **reading: Any) -> Examples:
@@ -35,6 +33,7 @@ def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], 
 
 
 def load_config(name: str | Path, revision: str | None = None) -> Any:
+    register()
     if Path(name).is_file():
         raise DataError(f"{name} is a file, and a model is a folder or a Hub id.")
     try:

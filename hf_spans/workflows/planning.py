@@ -51,8 +51,8 @@ def plan_run(
 ) -> Run:
     if folds < 1:
         raise DataError(f"--folds must be 1 or more, not {folds}.")
-    if held_out is not None and (folds > 1 or not 0 < held_out <= 0.5):
-        raise DataError("--held_out is a share of the rows, above 0 and up to 0.5, and goes with one fold.")
+    if held_out is not None and (folds > 1 or not 0 <= held_out <= 0.5):
+        raise DataError("--held_out is a share of the rows, from 0 to 0.5, and goes with one fold.")
     if bags < 1 or (bags > 1 and folds > 1):
         raise DataError("--bags must be 1 or more, and goes with one fold.")
     if combine not in RULES:
@@ -71,7 +71,9 @@ def plan_run(
     elif examples.labels:
         counts = Counter(row[role] for row in examples.rows)
         say(args, "Labels: " + ", ".join(f"{label} ({counts[label]:,})" for label in examples.labels) + ".")
-    eval_rows = _unseen_rows(eval_examples, examples, args) if eval_examples else []
+    eval_rows = unseen_rows(eval_examples, examples) if eval_examples else []
+    if eval_examples and (seen := len(eval_examples.rows) - len(eval_rows)):
+        say(args, f"{eval_examples.name}: {count(seen, 'row')} left out of the score, as the text is also trained on.")
     encoders = _choose_encoders(task, examples, encoder, max(folds, bags), args)
     if encoder_settings and not set(encoders) & set(ENCODERS):
         raise DataError(f"{', '.join(encoder_settings)} can be set only for --encoder {' or '.join(ENCODERS)}.")
@@ -110,11 +112,9 @@ def _describe(examples: Examples) -> str:
     return f"{examples.name}: {'; '.join(filter(None, [used, columns]))}."
 
 
-def _unseen_rows(eval_examples: Examples, examples: Examples, args: SpanTrainingArguments) -> list[Row]:
+def unseen_rows(eval_examples: Examples, examples: Examples) -> list[Row]:
     trained_on = set(map(texts_of, examples.rows))
     unseen = [row for row in eval_examples.rows if texts_of(row) not in trained_on]
-    if seen := len(eval_examples.rows) - len(unseen):
-        say(args, f"{eval_examples.name}: {count(seen, 'row')} left out of the score, as the text is also trained on.")
     return unseen if any(map(has_text, unseen)) else []
 
 
@@ -152,7 +152,7 @@ def _split(
     seed = args.seed if args.data_seed is None else args.data_seed
     if folds > 1:
         return list(assign_folds(rows, strata, folds, seed))
-    if has_eval and not share and not task.needs_tuning_rows(examples):
+    if share == 0 or (has_eval and not share and not task.needs_tuning_rows(examples)):
         return [None] * len(rows)
     if not share and len(set(map(texts_of, rows))) < _FEWEST_TEXTS_TO_HOLD_OUT:
         lost = (

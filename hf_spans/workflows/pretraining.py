@@ -12,6 +12,7 @@ from transformers.trainer import PrinterCallback
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.modeling import longest_input
 from hf_spans.core.processing import WindowTokenizer
+from hf_spans.core.publishing import save
 from hf_spans.data.problems import DataError, count
 from hf_spans.data.texts import read_texts
 from hf_spans.data.writing import write_json
@@ -22,7 +23,6 @@ from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint, read_json
 from hf_spans.training.processes import wait_for_everyone
 from hf_spans.training.progress import say
-from hf_spans.training.run import save
 from hf_spans.workflows.loading import load_config
 from hf_spans.workflows.planning import digest, weight_shaping
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from hf_spans.core.examples import load_rows
 from hf_spans.core.pipeline import Decodings, Result
+from hf_spans.core.publishing import save
 from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import Examples, Row
@@ -23,7 +24,7 @@ from hf_spans.training.arguments import SpanTrainingArguments, hub_settings, rep
 from hf_spans.training.folder import read_json
 from hf_spans.training.processes import decode_all, map_rows, wait_for_everyone
 from hf_spans.training.progress import say
-from hf_spans.training.run import Run, save
+from hf_spans.training.run import Run
 from hf_spans.training.tuning import FEWEST_ROWS, enough_to_fit, tune
 from hf_spans.workflows.evaluation import summarise
 from hf_spans.workflows.loading import load_pipeline

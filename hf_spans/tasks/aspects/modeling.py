@@ -72,14 +72,14 @@ class AspectSentimentModel(EncoderHeadModel):
         text_mask: Tensor | None = None,
         window_lengths: Tensor | None = None,
         labels: Tensor | None = None,
+        teacher_probabilities: Tensor | None = None,
     ) -> AspectOutput:
         """A row may hold several windows end to end. The head reads the tokens of `text_mask` in all of them."""
         attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         hidden = self.encode_windows(input_ids, attention_mask, token_type_ids, window_lengths)
         logits, token_weights = self.head(hidden, (attention_mask if text_mask is None else text_mask).bool())
-        loss = (
-            None if labels is None else label_loss(logits, labels, self.config.class_weights, self.config.focal_gamma)
-        )
+        shaping = self.config.class_weights, self.config.focal_gamma, teacher_probabilities
+        loss = None if labels is None else label_loss(logits, labels, *shaping)
         return AspectOutput(loss=loss, logits=logits.float(), token_weights=token_weights.float())
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from hf_spans.core.batching import Features
+from hf_spans.core.batching import Features, teacher_input
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow, end_to_end
 from hf_spans.core.processor import EncoderProcessor
@@ -36,7 +36,7 @@ class AspectSentimentProcessor(EncoderProcessor):
 
     def windows(self, rows: Sequence[Row]) -> list[Features]:
         return [
-            end_to_end(encoded) | {"labels": label_numbers(row, self.config)}
+            end_to_end(encoded) | {"labels": label_numbers(row, self.config)} | teacher_input(row.get("teacher"))
             for row, encoded in zip(rows, self.encode(rows), strict=True)
             if encoded.inputs
         ]

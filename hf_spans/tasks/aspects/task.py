@@ -23,6 +23,7 @@ class AspectSentiment(Task):
     hub_tag = "text-classification"
     models = (AspectSentimentModel, AspectEnsembleModel)
     tuned_setting = "offsets"
+    inherited = ("lowercase", "not_mentioned")
     ensemble = AspectEnsembleModel
     auto_model = AutoModelForAspectSentiment
     pipeline = AspectSentimentPipeline
@@ -97,6 +98,13 @@ class AspectSentiment(Task):
             raise DataError(f"--not_mentioned {config.not_mentioned} is not one of {', '.join(config.labels)}.")
         given = [[row["aspects"][name] for row in examples.rows] for name in config.targets]
         config.weigh_classes(lambda: [[own.count(label) for label in config.labels] for own in given])
+
+    def taught(self, row: Row, lesson: Result) -> Row:
+        given = row.get("aspects", {})
+        return row | {
+            "aspects": {name: given.get(name) or verdict["label"] or None for name, verdict in lesson.items()},
+            "teacher": [each for verdict in lesson.values() for each in verdict.get("probabilities", {}).values()],
+        }
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)

@@ -11,7 +11,7 @@ from transformers.utils import ModelOutput
 
 from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.layers import by_row, constant
-from hf_spans.core.losses import IGNORED, cross_entropy, focal
+from hf_spans.core.losses import IGNORED, cross_entropy, focal, with_teacher
 from hf_spans.core.modeling import EncoderHeadModel, has_token_vectors, in_windows
 from hf_spans.tasks.classification.configuration import (
     CUTS,
@@ -88,6 +88,7 @@ class DocumentClassificationModel(EncoderHeadModel):
         window_lengths: Tensor | None = None,
         labels: Tensor | None = None,
         top_k: int | None = None,
+        teacher_probabilities: Tensor | None = None,
     ) -> DocumentOutput:
         """A row may hold several windows end to end. `labels` is (batch), or (batch, most) filled up with -100.
 
@@ -99,7 +100,11 @@ class DocumentClassificationModel(EncoderHeadModel):
         logits = None
         if not (is_tree and self.training and labels is not None):
             logits = self.head.search(features, top_k) if is_tree and top_k else self.head(features).float()
-        loss = None if labels is None else self._loss(features, logits, labels.view(len(labels), -1))
+        loss = (
+            None
+            if labels is None
+            else self._loss(features, logits, labels.view(len(labels), -1), teacher_probabilities)
+        )
         return DocumentOutput(loss=loss, logits=logits, **output)
 
     def _features(self, input_ids: Tensor, attention_mask: Tensor, types: Any, window_lengths: Any) -> DocumentOutput:
@@ -113,12 +118,12 @@ class DocumentClassificationModel(EncoderHeadModel):
                 vectors.append(self.over_tokens(self.encode(ids, mask, own_types), mask.bool()))
         return DocumentOutput(features=self.over_windows(*by_row(torch.cat(vectors), window_lengths)), **shown)
 
-    def _loss(self, features: Tensor, logits: Any, labels: Tensor) -> Tensor:
+    def _loss(self, features: Tensor, logits: Any, labels: Tensor, teacher: Tensor | None) -> Tensor:
         gamma, is_given = self.config.focal_gamma, labels != IGNORED
         labels = labels.clamp(min=0)
         weights = constant(self.config.class_weights or [1.0] * len(self.config.labels), labels.device)
         if self.config.head == "sigmoid":  # Each label is a choice of two, in which its weight is that of a yes.
-            is_true = torch.zeros_like(logits).scatter_add(1, labels, is_given.float())
+            is_true = with_teacher(torch.zeros_like(logits).scatter_add(1, labels, is_given.float()), teacher)
             sides = (
                 torch.stack([logits, torch.zeros_like(logits)], -1),
                 torch.stack([is_true * weights, 1 - is_true], -1),
@@ -126,7 +131,9 @@ class DocumentClassificationModel(EncoderHeadModel):
             return cross_entropy(*sides, gamma).sum(1).mean()
         shares = is_given / is_given.sum(1, keepdim=True).clamp(min=1) * weights[labels]
         if self.config.head == "softmax":
-            return cross_entropy(logits, torch.zeros_like(logits).scatter_add(1, labels, shares), gamma).mean()
+            teacher = None if teacher is None else nn.functional.normalize(teacher, p=1)  # It may have had sigmoids.
+            targets = with_teacher(torch.zeros_like(logits).scatter_add(1, labels, shares), teacher)
+            return cross_entropy(logits, targets, gamma).mean()
         return focal(self.head.of_labels(features, labels), shares, gamma).mean()
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from hf_spans.core.batching import DRAW_WEIGHT, Features
+from hf_spans.core.batching import DRAW_WEIGHT, Features, teacher_input
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.modeling import has_token_vectors
 from hf_spans.core.processing import EncodedRow, end_to_end
@@ -57,7 +57,9 @@ class DocumentClassificationProcessor(EncoderProcessor):
         for row, encoded in zip(rows, self.encode(rows), strict=True):
             if encoded.inputs:
                 windows.append(
-                    _one_input(encoded) | {"labels": [numbers[label] for label in row["label"]] or [IGNORED]}
+                    _one_input(encoded)
+                    | {"labels": [numbers[label] for label in row["label"]] or [IGNORED]}
+                    | teacher_input(row.get("teacher"))
                 )
                 if self.config.sampling == "balanced":
                     windows[-1][DRAW_WEIGHT] = rarity(row, counts)

@@ -32,6 +32,7 @@ class DocumentClassification(Task):
     default_model = DEFAULT_CHECKPOINT
     models = (DocumentClassificationModel, ClassifierEnsembleModel)
     tuned_setting = "thresholds"
+    inherited = ("lowercase", "multi_label")
     ensemble = ClassifierEnsembleModel
     auto_model = AutoModelForDocumentClassification
     stock_auto_model = AutoModelForSequenceClassification
@@ -150,12 +151,17 @@ class DocumentClassification(Task):
     def training_rows(self, config: Any, rows: list[Row], seed: int) -> list[Row]:
         return skew.resampled(rows, config.sampling, config.augment, seed)
 
+    def taught(self, row: Row, lesson: Result) -> Row:
+        is_read = bool(lesson["label"])  # A text that gave the teacher no token teaches only its own label.
+        label = row.get("label", scoring.chosen(lesson))
+        return row | {"label": label, "teacher": list(lesson["probabilities"].values()) if is_read else []}
+
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return tuning.fit_settings(pipeline.settings, outputs, may_change_answers)
 
 
 def _is_multi_label(examples: Examples) -> bool:
-    return any(len(row["label"]) != 1 for row in examples.rows)
+    return any(len(row["label"]) != 1 and row.get("teacher") != [] for row in examples.rows)
 
 
 TASK = DocumentClassification()

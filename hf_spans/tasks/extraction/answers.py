@@ -16,7 +16,7 @@ from hf_spans.text.spans import Span, WordEdges, is_quoted, join_pieces, locate,
 
 Answer = dict[str, Any]
 
-_ANSWERS_OF = {"text": "answers", "second_text": "second_answers"}
+ANSWERS_OF = {"text": "answers", "second_text": "second_answers"}
 _ANSWER_ROLE_OF = {"text": "answer", "second_text": "second_answer"}
 
 
@@ -38,7 +38,7 @@ def answer_at(text: str, *pieces: Span) -> Answer:
 
 def answers_of(row: Row) -> list[list[Answer]]:
     """The references for each of the row's texts."""
-    return [row[key] for key in _ANSWERS_OF.values() if key in row]
+    return [row[key] for key in ANSWERS_OF.values() if key in row]
 
 
 def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: RowProblems) -> dict[str, int]:
@@ -51,7 +51,7 @@ def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: Row
         for role, given in cells.items():
             column = columns.get(_ANSWER_ROLE_OF[role]) or columns.get("pieces") or columns["start"]
             try:
-                row[_ANSWERS_OF[role]] = [
+                row[ANSWERS_OF[role]] = [
                     _place(each, row[role], len(cells) == 2, counts) for each in _references(given, row[role])
                 ]
             except _BadAnswer as fault:

@@ -14,7 +14,7 @@ from hf_spans.data.columns import Role
 from hf_spans.data.labels import infer_labels
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, texts_of
-from hf_spans.tasks.extraction import scoring
+from hf_spans.tasks.extraction import scoring, teaching
 from hf_spans.tasks.extraction.answers import Answer, answers_of, check_answers, join_references
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
 from hf_spans.tasks.extraction.checkpoints import (
@@ -45,6 +45,7 @@ class SpanExtraction(Task):
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
     tuned_setting = "no_answer_threshold"
+    inherited = ("lowercase", "split_marks", "length_penalty", "overlap_references")
     ensemble = TwoStageSpanModel
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": list(HEADS), "help": "by default cnn, or a question-answering encoder's own"},
@@ -153,6 +154,12 @@ class SpanExtraction(Task):
         ]
         if config.longest_answer is None and sum(own == whole for own, whole in lengths) < len(lengths) / 10:
             config.longest_answer = 2 * max(lengths)[0]
+
+    def lessons(self, pipeline: Any, outputs: Sequence[Any]) -> list[Any]:
+        return pipeline.postprocess(outputs, top_k=teaching.SPANS_TAUGHT)
+
+    def taught(self, row: Row, lesson: Any) -> Row:
+        return teaching.taught(row, lesson)
 
     def needs_tuning_rows(self, examples: Examples) -> bool:
         return _empty_answers(examples) >= _EMPTY_ANSWERS_WORTH_A_THRESHOLD

@@ -62,13 +62,14 @@ class SpanTaggingModel(EncoderHeadModel):
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
+        teacher_probabilities: Tensor | None = None,
     ) -> TokenClassifierOutput:
         attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         hidden = self.encode(input_ids, attention_mask, token_type_ids)
         logits = self.head(self.dropout(hidden)).float()
         if labels is None:
             return TokenClassifierOutput(logits=logits)
-        shaping = self.config.class_weights, self.config.focal_gamma
+        shaping = self.config.class_weights, self.config.focal_gamma, teacher_probabilities
         loss = label_loss(logits, labels, *shaping) if self.crf is None else self.crf.loss(logits, labels)
         return TokenClassifierOutput(loss=loss, logits=logits)
 

@@ -9,7 +9,7 @@ from unicodedata import category
 import numpy as np
 from torch import Tensor
 
-from hf_spans.core.batching import BY_TOKEN, Features
+from hf_spans.core.batching import BY_TOKEN, Features, teacher_input
 from hf_spans.core.inference import by_text
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.processing import EncodedRow
@@ -50,10 +50,14 @@ class SpanTaggingProcessor(EncoderProcessor):
             (text,) = encoded.texts
             by_token = np.full(len(text.offsets), IGNORED)
             by_token[first_tokens] = [numbers[tag] for tag in word_tags(row["spans"], words.tolist())]
+            taught = np.zeros((len(by_token), len(numbers) if "teacher" in row else 0))
+            for token, start in zip(first_tokens, words[:, 0].tolist(), strict=True) if "teacher" in row else ():
+                taught[token] = row["teacher"].get(start, 0)
             for features, (start, end, *_), lead in zip(encoded.inputs, text.windows, text.leads, strict=True):
                 labels = np.full(len(features["input_ids"]), IGNORED)
                 labels[lead : lead + end - start] = by_token[start:end]
-                windows.append(features | {"labels": labels.tolist()})
+                flat = [0.0] * (lead * len(numbers)) + taught[start:end].ravel().tolist() if taught.size else None
+                windows.append(features | {"labels": labels.tolist()} | teacher_input(flat))
         return windows
 
     def read(self, model: Any, rows: Sequence[Row], encoded: Any, batch_size: int | None) -> list[Reading]:

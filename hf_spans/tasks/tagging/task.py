@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 from hf_spans.core.pipeline import Highlight
@@ -18,6 +19,7 @@ from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForS
 from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingModel, TaggerEnsembleModel
 from hf_spans.tasks.tagging.pipeline import SpanTaggingPipeline
 from hf_spans.tasks.tagging.words import as_runs, labels_handles_whole, spans_in, word_tags
+from hf_spans.text.tags import as_iob2, tag_set
 from hf_spans.text.words import word_spans
 
 
@@ -110,6 +112,22 @@ class SpanTagging(Task):
         if not config.columns:
             config.columns, config.whole_handles = dict(examples.columns), labels_handles_whole(examples.rows)
         config.weigh_classes(tag_counts)
+
+    def lessons(self, pipeline: Any, outputs: Sequence[Any]) -> list[Any]:
+        """The spans, and where each word starts with the probabilities of our tags, whatever the teacher's scheme."""
+        ours = tag_set(pipeline.settings.labels)
+        as_ours = np.array([[as_iob2(tag) == own for own in ours] for tag in pipeline.settings.tags])
+        return [
+            (spans, [start for start, _ in each.words], (each.by_member.mean(0) @ as_ours).tolist())
+            for each, spans in zip(outputs, pipeline.decode(outputs), strict=True)
+        ]
+
+    def taught(self, row: Row, lesson: Any) -> Row:
+        spans, starts, probabilities = lesson
+        return row | {
+            "spans": row.get("spans", spans_in(spans)),
+            "teacher": dict(zip(starts, probabilities, strict=True)),
+        }
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
         return scoring.fit_settings(pipeline, outputs, may_change_answers)

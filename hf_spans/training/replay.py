@@ -1,0 +1,48 @@
+"""A training step's forward and backward passes as one CUDA graph.
+
+Clipping, the optimizer and the schedule stay outside it, as the Trainer runs them. They are a few launches, which
+the GPU gets while it still works on the graph.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hf_spans.core.graphs import GraphReplay
+from hf_spans.core.internals import zero_all
+from hf_spans.core.layers import constant
+
+
+class ReplayedSteps:
+    """A graph adds into the same gradient tensors each time, so they are kept here when the Trainer drops them."""
+
+    def __init__(self, model: Any, replay: GraphReplay) -> None:
+        self.replay = replay
+        self.weights = [each for each in model.parameters() if each.requires_grad]
+        self.gradients = list(map(torch.zeros_like, self.weights))
+
+    @classmethod
+    def for_run(cls, model: Any, args: Any) -> "ReplayedSteps | None":
+        """None where a step has a part that a graph cannot hold."""
+        is_plain = args.devices == 1 and not (args.fp16 or args.gradient_checkpointing or args.torch_compile)
+        replay = GraphReplay.on(args.device) if args.cuda_graphs and is_plain and not args.freeze_encoder else None
+        return replay and cls(model, replay)
+
+    def hold_gradients(self) -> None:
+        """Before every step, replayed or not, since the two kinds may add up to one update."""
+        if self.weights[0].grad is None:
+            zero_all(self.gradients)
+            for weights, gradient in zip(self.weights, self.gradients, strict=True):
+                weights.grad = gradient
+
+    def step(self, loss_of: Callable[[dict[str, Tensor]], Tensor], batch: dict[str, Tensor], share: float) -> Any:
+        """Add the gradients of this share of the batch's loss, and return that share."""
+
+        def both_passes(share: Tensor, **inputs: Tensor) -> tuple[Tensor]:
+            loss = loss_of(inputs) * share
+            loss.backward()
+            return (loss.detach(),)
+
+        return self.replay(both_passes, batch | {"share": constant(share, batch["input_ids"].device)})[0]

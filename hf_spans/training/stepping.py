@@ -1,0 +1,153 @@
+"""The part of our Trainer that takes a step: in bounded memory, as fast as the device allows, and never on a NaN."""
+
+from contextlib import nullcontext
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import Trainer, TrainerCallback
+
+from hf_spans.core.batching import in_parts, token_budget
+from hf_spans.core.internals import TrainerInternals
+from hf_spans.core.modeling import is_pretrained, is_transformer
+from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.rates import set_rates
+from hf_spans.training.replay import ReplayedSteps
+from hf_spans.training.shortcuts import CpuShortcuts, UsedEmbeddings
+
+_STEPS_BETWEEN_LOOKS = 50  # Reading a GPU's loss stops its queue of work.
+
+
+class DivergedError(ArithmeticError, ValueError):
+    """A ValueError too, which the command line shows as a message."""
+
+
+class FiniteCheck(TrainerCallback):
+    """Stops the run before a checkpoint or a model with a NaN is saved."""
+
+    def __init__(self) -> None:
+        self.losses: Any = 0.0
+
+    def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
+        is_kept = control.should_save or control.should_training_stop or control.should_evaluate
+        if is_kept or args.device.type == "cpu" or state.global_step % _STEPS_BETWEEN_LOOKS == 0:
+            total, self.losses = (
+                self.losses + (sum(each.detach().sum() for each in model.parameters()) if is_kept else 0),
+                0.0,
+            )
+            if not torch.as_tensor(total).isfinite():
+                raise DivergedError(
+                    f"The loss or the weights became NaN or infinite by step {state.global_step}, so training stopped "
+                    f"and they were not saved. Lower --learning_rate from {args.learning_rate:g}"
+                    f"{', or train without --fp16' if args.fp16 else ''}."
+                )
+
+
+class SteppingTrainer(TrainerInternals, Trainer):
+    model: Any
+    processor: Any
+    is_frozen: bool
+
+    _share_of_step = 1.0
+    _replayed: ReplayedSteps | None = None
+    _embeddings: UsedEmbeddings | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._finite, self._has_stepped = FiniteCheck(), False
+        self.add_callback(self._finite)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        self._has_stepped = False
+        try:
+            return super().train(*args, **kwargs)
+        finally:
+            self._replayed = None
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
+        if not self._has_stepped:  # Any checkpoint is loaded by now.
+            self._set_up_steps()
+        loss = self._replay(model, inputs)
+        loss = self._in_parts(model, inputs, num_items_in_batch) if loss is None else loss
+        self._finite.losses = self._finite.losses + loss
+        return loss
+
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any) -> Any:
+        with CpuShortcuts(self._embeddings) if self._takes_shortcuts() else nullcontext():
+            loss, outputs = super().compute_loss(model, inputs, True, **options)
+        return (loss * self._share_of_step, outputs) if return_outputs else loss * self._share_of_step
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and isinstance(self.args, SpanTrainingArguments):
+            set_rates(optimizer, self.model.base_model, self.args.head_learning_rate, self.args.layer_decay)
+            self._embeddings = self._used_embeddings()
+            if self._embeddings:
+                self._embeddings.stand_in(optimizer)
+                self.further_parameters = [self._embeddings.rows]
+            optimizer.register_load_state_dict_post_hook(_check_shapes)
+        return optimizer
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 6 * inputs["input_ids"].numel() * self._weights_counted  # The base class counts them at every step.
+
+    @cached_property
+    def _weights_counted(self) -> int:
+        return self.model.num_parameters(exclude_embeddings=True)
+
+    def _set_up_steps(self) -> None:
+        self._has_stepped = True
+        if self._embeddings:
+            self._embeddings.read()
+        if isinstance(self.args, SpanTrainingArguments) and self.processor.longest_replayed:
+            self._replayed = ReplayedSteps.for_run(self.model, self.args)
+
+    def _takes_shortcuts(self) -> bool:
+        # A checkpointed layer runs again in the backward pass, where it would not find them.
+        is_plain = not (self.args.gradient_checkpointing or self.args.torch_compile)
+        is_wanted = getattr(self.args, "cpu_shortcuts", False) and self.args.device.type == "cpu"
+        return is_wanted and is_plain and is_transformer(self.model.config.get_text_config())
+
+    def _used_embeddings(self) -> UsedEmbeddings | None:
+        """Another collator may bring ids that no training row has, and other processes see only the model's weights."""
+        is_known = self.train_dataset is not None and self.data_collator == self.processor.collate
+        if not (self._takes_shortcuts() and is_known and self.args.world_size == 1):
+            return None
+        table = self.model.bare_encoder().get_input_embeddings()
+        ids = self.train_dataset.data.column("input_ids").combine_chunks().flatten().unique().to_pylist()
+        padding = self.processor.padding["input_ids"], getattr(table, "padding_idx", None) or 0
+        return UsedEmbeddings(table.weight, torch.tensor([*ids, *padding])) if table.weight.requires_grad else None
+
+    def _replay(self, model: Any, inputs: Any) -> Tensor | None:
+        if not self._replayed:
+            return None
+        self._replayed.hold_gradients()
+        if not (batch := self.processor.for_replay(inputs)):
+            return None
+        if not model.training:
+            model.train()
+        share = 1 / self.current_gradient_accumulation_steps
+        return self._replayed.step(partial(self.compute_loss, model), self.on_device(batch), share)
+
+    def _in_parts(self, model: Any, inputs: Any, num_items_in_batch: Any) -> Any:
+        """Long texts go through in parts whose gradients add up, so that a step's memory is bounded."""
+        is_heavy = is_pretrained(self.model.config.get_text_config()) and not self.is_frozen
+        parts = in_parts(inputs, token_budget(self.args.device) * (4 if is_heavy else 64))
+        losses = []
+        for part in parts:
+            self._share_of_step = len(part["input_ids"]) / len(inputs["input_ids"])
+            with nullcontext() if part is parts[-1] else self.accelerator.no_sync(model):
+                losses.append(super().training_step(model, part, num_items_in_batch))
+        self._share_of_step = 1.0
+        return sum(losses)
+
+
+def _check_shapes(optimizer: torch.optim.Optimizer) -> None:
+    for weights, state in optimizer.state.items():
+        if "exp_avg" in state and state["exp_avg"].shape != weights.shape:
+            raise ValueError(
+                "This checkpoint's optimizer holds only the embeddings that its rows used. Carry on with the same "
+                "rows, in one process on a CPU, or start the run afresh."
+            )
