@@ -19,7 +19,7 @@ from typing import Any
 
 import fasttext
 import torch
-from timing import time_calls
+from timing import median_seconds
 
 import hf_spans
 
@@ -71,7 +71,9 @@ def main() -> None:
             classify = train(flags.train, Path(folder))
             seconds = time.perf_counter() - started
             right = fmean(label in row["label"] for label, row in zip(classify(texts), rows, strict=True))
-            print(f"| {name} | {right:.3f} | {seconds:.1f} | {time_calls(classify, texts):.3f} |", flush=True)
+            print(
+                f"| {name} | {right:.3f} | {seconds:.1f} | {median_seconds(partial(classify, texts)):.3f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

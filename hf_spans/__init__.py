@@ -53,7 +53,7 @@ _PUBLIC_NAMES = {
     "workflows.checking": ["check"],
     "workflows.showing": ["demo", "show"],
     "workflows.training": ["train"],
-    "cli.options": ["reading_options", "run_command", "training_options", "training_parser"],
+    "cli.options": ["layout_options", "reading_options", "run_command", "training_options", "training_parser"],
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC_NAMES.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -22,7 +22,7 @@ def main() -> None:
     reading = hf_spans.reading_options(flags)
     rows = hf_spans.load_rows(TASK, flags.data, labels=flags.labels or LABELS, targets=flags.targets, **reading)
     valid = flags.eval_data and hf_spans.load_rows(TASK, flags.eval_data, "evaluate", like=rows, **reading)
-    test_table = flags.test_data and hf_spans.read_table(flags.test_data, flags.encoding)
+    test_table = flags.test_data and hf_spans.read_table(flags.test_data, **hf_spans.layout_options(flags))
     test = test_table and hf_spans.load_rows(TASK, test_table, "predict", like=rows, **reading)
     missing = [aspect for aspect in rows.targets if test_table and aspect not in test_table.frame]
     if 0 < len(missing) < len(rows.targets):

@@ -33,6 +33,8 @@ def run_command(command: Callable[[], None]) -> None:
         if os.environ.get("HF_SPANS_DEBUG") == "1" or isinstance(error, KeyError | IndexError):
             raise
         sys.exit(f"error: {error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory. {error}")
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -47,11 +49,25 @@ def hide_loading_bars() -> None:
     logging.disable_progress_bar()
 
 
-def reading_flags() -> argparse.ArgumentParser:
+def layout_flags() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--encoding", help="such as cp1252 or gbk; by default, found from the file")
+    parser.add_argument("--delimiter", help="such as ';' or tab; by default, found from the file")
+    parser.add_argument("--header_row", type=int, metavar="N", help="the row with the columns' names, from 1")
+    parser.add_argument("--column_names", nargs="+", metavar="NAME", help="for a file with no header")
+    parser.add_argument("--sheet", metavar="NAME", help="of an xlsx file that has several")
+    return parser
+
+
+def layout_options(flags: argparse.Namespace) -> dict[str, Any]:
+    """The parsed flags that say how a file is laid out, as keywords for `read_table`."""
+    return given(flags, "encoding", "delimiter", "header_row", "column_names", "sheet")
+
+
+def reading_flags() -> argparse.ArgumentParser:
+    parser = layout_flags()
     for role in _ROLES:
         parser.add_argument(f"--{role}_column", metavar="NAME", help=f"the {role} column, if it has no usual name")
-    parser.add_argument("--encoding", help="for text files that are not UTF-8 or UTF-16, such as cp1252 or gbk")
     parser.add_argument("--skip_bad_rows", action="store_true", help="report bad rows and go on without them")
     return parser
 
@@ -59,7 +75,7 @@ def reading_flags() -> argparse.ArgumentParser:
 def reading_options(flags: argparse.Namespace) -> dict[str, Any]:
     """The parsed flags that concern reading, as keywords for `load_rows`."""
     columns = {role: column for role in _ROLES if (column := getattr(flags, f"{role}_column"))}
-    return {"columns": columns, "encoding": flags.encoding, "skip_bad_rows": flags.skip_bad_rows}
+    return {"columns": columns, "skip_bad_rows": flags.skip_bad_rows, **layout_options(flags)}
 
 
 def arguments_parser(description: str | None, usage: str, *parents: argparse.ArgumentParser) -> Any:

@@ -10,7 +10,9 @@ from hf_spans.data.problems import count
 def main(argv: Sequence[str]) -> None:
     parser = model_parser("predict", __doc__)
     parser.add_argument("data", nargs="?", metavar="FILE")
-    parser.add_argument("--output", metavar="OUT", help="a .csv, .tsv, .jsonl, .parquet or .html file, or .conll")
+    parser.add_argument(
+        "--output", metavar="OUT", help="a .csv, .tsv, .jsonl, .parquet, .xlsx or .html file, or .conll"
+    )
     parser.add_argument("--align_to_words", type=true_or_false, metavar="true|false", help="false gives the exact cut")
     parser.add_argument("--top_k", type=int, help="give a list of so many labels or answers")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT even if it does not hold predictions")
@@ -30,6 +32,6 @@ def main(argv: Sequence[str]) -> None:
     process = launched_process()
     flags.device = flags.device or process.device
     pipeline = pipeline_from_flags(flags)
-    frame = predict(pipeline, flags.data, flags.output, flags.overwrite, process=process, **reading_options(flags))
+    rows = predict(pipeline, flags.data, flags.output, flags.overwrite, process=process, **reading_options(flags))
     if not process.process_index:
-        print(f"Wrote {count(len(frame), 'row')} to {flags.output}.", file=sys.stderr)
+        print(f"Wrote {count(rows, 'row')} to {flags.output}.", file=sys.stderr)

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Sequence
 
-from hf_spans.cli.options import arguments_parser, encoder_settings, given
+from hf_spans.cli.options import arguments_parser, encoder_settings, given, layout_flags, layout_options
 
 
 def main(argv: Sequence[str]) -> None:
-    parser = arguments_parser(__doc__, "hf-spans pretrain --data FILE --encoder NAME --output_dir FOLDER [flags]")
+    parser = arguments_parser(
+        __doc__, "hf-spans pretrain --data FILE --encoder NAME --output_dir FOLDER [flags]", layout_flags()
+    )
     parser.prog = "hf-spans pretrain"
     parser.add_argument(
         "--data", required=True, metavar="FILE", help="a table of texts, or a .txt file with one a line"
@@ -15,7 +17,6 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--encoder", required=True, metavar="NAME", help="a Hub id, a folder or mlstm")
     parser.add_argument("--max_length", type=int, help="tokens in a window; by default, 256")
     parser.add_argument("--text_column", metavar="NAME")
-    parser.add_argument("--encoding", help="for text files that are not UTF-8 or UTF-16")
     parser.set_defaults(output_dir="")
     args, flags = parser.parse_args_into_dataclasses(list(argv))
     if not args.output_dir:
@@ -23,7 +24,7 @@ def main(argv: Sequence[str]) -> None:
 
     from hf_spans import pretrain
 
-    options = given(flags, "max_length", "text_column", "encoding", "overwrite_output_dir")
+    options = given(flags, "max_length", "text_column", "overwrite_output_dir") | layout_options(flags)
     metrics = pretrain(flags.data, args, flags.encoder, encoder_settings=encoder_settings(flags), **options)
     if args.should_save:
         print(json.dumps(metrics, indent=2))

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hf_spans.cli.options import reading_options, training_options, training_parser
+from hf_spans.cli.options import layout_options, reading_options, training_options, training_parser
 from hf_spans.core.registry import TASK_PACKAGES
 
 
@@ -18,17 +18,16 @@ def main(argv: Sequence[str]) -> None:
     if not (flags.data and args.output_dir):
         parser.error("--data and --output_dir are required")
 
-    from hf_spans import load_rows, read_table, train
-    from hf_spans.workflows.prediction import add_results
+    from hf_spans import load_rows, predict, read_table, train
 
     reading = reading_options(flags)
     rows = load_rows(flags.task, flags.data, labels=flags.labels, targets=flags.targets, **reading)
     eval_rows = flags.eval_data and load_rows(flags.task, flags.eval_data, "evaluate", like=rows, **reading)
     # Read now, so that its faults show before the training.
-    test_table = flags.test_data and read_table(flags.test_data, flags.encoding)
+    test_table = flags.test_data and read_table(flags.test_data, **layout_options(flags))
     test_rows = test_table and load_rows(flags.task, test_table, "predict", like=rows, **reading)
     trained = train(flags.task, rows, args, eval_data=eval_rows, **training_options(flags, flags.task))
     if test_rows and args.should_save:
         output = Path(args.output_dir, "predictions.csv")
-        add_results(trained.pipeline, test_table, test_rows.rows, output)
+        predict(trained.pipeline, test_table, output, overwrite=True, **reading)
         print(f"Wrote {len(test_rows.rows):,} rows to {output}.", file=sys.stderr)

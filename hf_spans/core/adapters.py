@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -17,7 +18,15 @@ from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from hf_spans.core.configuration import is_local
 from hf_spans.core.internals import leave_out_of_saves
-from hf_spans.core.loading import MissingWeightsError, fingerprint, hub_options, load_encoder, model_in
+from hf_spans.core.loading import (
+    DamagedModelError,
+    MissingWeightsError,
+    fingerprint,
+    hub_options,
+    load_encoder,
+    model_in,
+)
+from hf_spans.data.saving import final_place
 
 
 class Adaptable(PreTrainedModel):
@@ -49,7 +58,10 @@ class Adaptable(PreTrainedModel):
             config, options = cls.config_class.from_pretrained(name, return_unused_kwargs=True, **kwargs)
         if not config.adapters():
             return super().from_pretrained(name, *args, **kwargs)
-        weights = load_file(cached_file(name, SAFE_WEIGHTS_NAME, **where))
+        try:
+            weights = load_file(cached_file(name, SAFE_WEIGHTS_NAME, **where))
+        except SafetensorError as error:
+            raise DamagedModelError(f"{name} is damaged: its weights are cut off or unreadable ({error}).") from error
         bases = {each["fingerprint"]: each for each in config.adapters().values()}
         loaded_bases = {key: _base_weights(each, name, where) for key, each in bases.items()}
         for path, adapter in config.adapters().items():
@@ -67,8 +79,8 @@ class Adaptable(PreTrainedModel):
 
     def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
         for path, adapter in self.config.adapters().items():
-            if Path(adapter["base"]) == Path(save_directory).resolve():
-                raise ValueError(f"{save_directory} holds the adapter's base. Save elsewhere, or save model.merged().")
+            if Path(adapter["base"]) == final_place(save_directory):
+                raise ValueError(f"{adapter['base']} holds the adapter's base. Save elsewhere, or save model.merged().")
             if self.dtype == torch.float32 and _fingerprint(self.get_submodule(path)) != adapter["fingerprint"]:
                 raise ValueError("The weights under the adapter have changed, and would be lost. Save model.merged().")
         self.set_bases_apart()
@@ -136,6 +148,8 @@ def _base_weights(adapter: dict[str, Any], name: Any, where: dict[str, Any]) -> 
     own = {option: value for option, value in where.items() if option != "subfolder"}
     try:
         base = load_encoder(adapter["base"], **own | {"revision": adapter["revision"]})
+    except RecursionError:
+        raise DamagedModelError(f"{name} is damaged: it is an adapter on itself.") from None
     except (OSError, ValueError) as error:
         raise MissingWeightsError(
             f"{name} is an adapter, and its base {adapter['base']} did not load: {error}"

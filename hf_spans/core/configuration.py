@@ -1,5 +1,6 @@
 """Settings that are saved with every model."""
 
+import re
 from collections.abc import Callable
 from dataclasses import field
 from pathlib import Path
@@ -15,11 +16,17 @@ from hf_spans.data.rows import Examples, texts_of
 from hf_spans.text.spans import is_quoted
 
 FORMAT_VERSION = 1
+_NAMES_CODE = re.compile("(attn|experts)_implementation|auto_map|quantization_config|custom_pipelines")
 
 
 def is_local(name: str | Path) -> bool:
     """Whether a model's name is a folder, and no Hub id."""
     return Path(name).is_absolute() or Path(name).exists()
+
+
+def without_code(fields: dict[str, Any]) -> dict[str, Any]:
+    """A config that stands inside another, less the fields by which transformers would fetch code and run it."""
+    return {name: value for name, value in fields.items() if not _NAMES_CODE.search(name)}
 
 
 class SpansConfig(ConfigWithoutGeneration):
@@ -53,7 +60,11 @@ class SpansConfig(ConfigWithoutGeneration):
                 f"This model was saved in format {self.format_version}, and this hf_spans reads up to "
                 f"{FORMAT_VERSION}. Upgrade hf_spans."
             )
-        super().__post_init__(**kwargs)
+        if "transformers_weights" in kwargs:
+            raise ValueError("The model's config is damaged: it names another file for its weights.")
+        super().__post_init__(
+            **{name: kwargs[name] for name in kwargs if name in ("attn_implementation", *without_code(kwargs))}
+        )
 
     def adapters(self) -> dict[str, dict[str, Any]]:
         """Each LoRA adapter, under the path of its encoder in the model."""
@@ -103,7 +114,7 @@ class EncoderHeadConfig(SpansConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         if isinstance(self.encoder_config, dict):
-            self.encoder_config = AutoConfig.for_model(**self.encoder_config)
+            self.encoder_config = AutoConfig.for_model(**without_code(self.encoder_config))
         if self.encoder_config is not None:
             # Left unset, the base class would reset the encoder's attention.
             kwargs.setdefault("attn_implementation", attention_of(self.encoder_config))

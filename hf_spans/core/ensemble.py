@@ -9,9 +9,9 @@ from torch import nn
 from transformers import PreTrainedTokenizerFast
 
 from hf_spans.core.adapters import Adaptable, share_bases
-from hf_spans.core.configuration import SpansConfig
+from hf_spans.core.configuration import SpansConfig, without_code
 from hf_spans.core.internals import attention_of, keep_weights
-from hf_spans.core.loading import hub_options, model_in, refuse_exported
+from hf_spans.core.loading import DamagedModelError, hub_options, model_in, refuse_exported
 from hf_spans.core.modeling import SpansPreTrainedModel
 from hf_spans.core.publishing import Publishable
 
@@ -30,6 +30,13 @@ class EnsembleConfig(SpansConfig):
     members: list[dict[str, Any]] = field(default_factory=list)
     member_tokenizers: list[int] = field(default_factory=list)
     combine: str = "mean"
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        numbers = self.member_tokenizers
+        if len(numbers) != len(self.members) or not all(each in range(len(numbers)) for each in numbers):
+            raise DamagedModelError("The model's config is damaged: member_tokenizers needs a number for each member.")
+        self.members = list(map(without_code, self.members))
+        super().__post_init__(**kwargs)
 
     def adapters(self) -> dict[str, dict[str, Any]]:
         return {f"members.{i}.{own['path']}": own for i, each in enumerate(self.members) if (own := each.get("lora"))}
@@ -102,18 +109,19 @@ class EnsembleModel(Publishable, Adaptable, SpansPreTrainedModel):
         root = options.pop("subfolder", "")
         loaded = super().from_pretrained(name, *args, **kwargs)
         model = model_in(loaded)
-        model.other_tokenizers = [
-            PreTrainedTokenizerFast.from_pretrained(
-                name, subfolder=Path(root, f"tokenizer_{number}").as_posix(), **options
-            )
-            for number in range(1, max(model.config.member_tokenizers) + 1)
-        ]
+        for number in range(1, max(model.config.member_tokenizers) + 1):
+            folder = Path(root, f"tokenizer_{number}").as_posix()
+            try:
+                model.other_tokenizers.append(
+                    PreTrainedTokenizerFast.from_pretrained(name, subfolder=folder, **options)
+                )
+            except (OSError, ValueError) as error:
+                raise DamagedModelError(f"{name} is damaged: its {folder} did not load ({error}).") from error
         return loaded
 
-    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
-        super().save_pretrained(save_directory, *args, **kwargs)
+    def save_further_files(self, folder: Path) -> None:
         for number, tokenizer in enumerate(self.other_tokenizers, start=1):
-            tokenizer.save_pretrained(Path(save_directory, f"tokenizer_{number}"))
+            tokenizer.save_pretrained(folder / f"tokenizer_{number}")
 
     def processor(self, tokenizer: Any) -> NoReturn:
         raise TypeError("Members train one by one. Use hf_spans.train(..., folds=5), or train one of `members`.")

@@ -8,9 +8,10 @@ from hf_spans.core.registry import get_task
 from hf_spans.core.task import Task
 from hf_spans.data.columns import ID, Role, assign_columns, find_column
 from hf_spans.data.labels import match_label
-from hf_spans.data.problems import DataError, RowProblems, count
-from hf_spans.data.reading import Table, read_table
+from hf_spans.data.problems import BadRowsError, DataError, RowProblems, count
+from hf_spans.data.reading import read_table
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, has_text, rows_by_role
+from hf_spans.data.table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +25,8 @@ def load_rows(
     labels: Sequence[str] | None = None,
     targets: Sequence[str] | None = None,
     columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
     skip_bad_rows: bool = False,
+    **layout: Any,
 ) -> Examples:
     """Read and check a file, URL, Hub dataset, DataFrame, Dataset or list of dicts.
 
@@ -39,8 +40,8 @@ def load_rows(
         labels: The values that a label may take. By default, those that the training rows show.
         targets: The aspects, where the file's own columns should not decide.
         columns: The column for a role, where its name is not a usual one: `{"text": "body"}`.
-        encoding: For a text file that is neither UTF-8 nor UTF-16.
         skip_bad_rows: Report bad rows and go on without them.
+        layout: The options of `read_table`, such as `encoding` or `sheet`.
 
     ```python
     rows = load_rows("span-extraction", "train.csv", labels=["negative", "neutral", "positive"])
@@ -49,7 +50,7 @@ def load_rows(
     if isinstance(data, Examples):
         return data
     definition = get_task(task)
-    table = read_table(data, encoding, purpose)
+    table = read_table(data, purpose=purpose, **layout)
     hub_id = table.hub_id
     chosen, trained_on = columns or {}, like.columns if like else {}
     targets = list(targets or (like.targets if like else []))
@@ -69,6 +70,12 @@ def load_rows(
         labels = (
             like.labels if like else definition.find_labels(Examples(table.name, filled, assigned, [], {}, targets))
         )
+    for what, names in ("labels", labels), (definition.targets_name, targets):
+        if purpose == "train" and len(names) > definition.most_labels:
+            raise DataError(
+                f"{table.name} has {len(names):,} {what}, and the limit for {task} is {definition.most_labels:,}. "
+                "Check that the right column holds them."
+            )
     counts = {"empty": len(rows) - len(filled) + table.blank_rows}
     if labels and label_role and not like and label_role not in assigned:
         raise DataError(
@@ -83,7 +90,7 @@ def load_rows(
     bad = problems.row_numbers
     counts["skipped"] = len(bad)
     if bad and not skip_bad_rows:
-        raise DataError(
+        raise BadRowsError(
             f"{table.name} has {count(len(bad), 'bad row')}:\n{problems}\n"
             "Mend the file, or pass --skip_bad_rows to go on without such rows."
         )

@@ -15,8 +15,9 @@ from transformers import AutoConfig, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.utils import cached_file
 
-from hf_spans.core.configuration import SpansConfig
+from hf_spans.core.configuration import SpansConfig, without_code
 from hf_spans.core.loading import DamagedModelError, hub_options, load_whole
+from hf_spans.data.saving import model_folder
 
 BARE_OUTPUT = "output"  # The name of a graph's one output, where its module gave a tensor and no ModelOutput.
 _PATH = re.compile(r"\w+(\.\w+)*")
@@ -43,7 +44,7 @@ class ExportedConfig(SpansConfig):
     precision: str = "float32"
 
     def original_config(self) -> Any:
-        return AutoConfig.for_model(**self.original)
+        return AutoConfig.for_model(**without_code(self.original))
 
 
 class OnnxPart(nn.Module):
@@ -90,13 +91,13 @@ def exported_class(base: Any, export: ExportedConfig, files: Mapping[str, Path])
                 self.set_submodule(path, OnnxPart(file, getattr(self.get_submodule(path), "config", None)))
 
         def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
-            super().save_pretrained(save_directory, **kwargs | {"save_original_format": False})
-            Path(save_directory, "onnx").mkdir(exist_ok=True)
-            for path, file in files.items():
-                if (copy := Path(save_directory, _file_of(path))).resolve() != file.resolve():
-                    shutil.copyfile(file, copy)
-            export.original = self.config.to_diff_dict()
-            export.save_pretrained(save_directory)
+            with model_folder(save_directory) as scratch:
+                super().save_pretrained(scratch, **kwargs | {"save_original_format": False})
+                (scratch / "onnx").mkdir()
+                for path, file in files.items():
+                    shutil.copyfile(file, scratch / _file_of(path))
+                export.original = self.config.to_diff_dict()
+                export.save_pretrained(scratch)
 
     Exported.__name__ = base.__name__
     return Exported

@@ -32,7 +32,7 @@ def batch_outputs(
             )
         except torch.OutOfMemoryError as error:
             if len(indices) == 1:
-                raise torch.OutOfMemoryError(
+                raise MemoryError(
                     f"{device} has no memory for one text of {lengths[indices[0]]:,} tokens. Lower max_length, "
                     f"use bfloat16, or run on the CPU. {error}"
                 ) from error
@@ -41,6 +41,8 @@ def batch_outputs(
             waiting = [[left[i] for i in own] for own in smaller][::-1]
     outputs: dict[int, tuple[Any, ...]] = {}
     for indices, tensors in done:  # Only now, so that a GPU works on one batch while the next is made.
+        if tensors[0] is not None and tensors[0].isnan().any():
+            raise ValueError("The model gives NaN. Its weights are damaged, or too large for float16.")
         arrays: Iterable[Any] = (repeat(None) if each is None else each.float().cpu().numpy() for each in tensors)
         outputs.update(zip(indices, zip(*arrays, strict=False), strict=True))
     return [outputs[i] for i in range(len(inputs))]

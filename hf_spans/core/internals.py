@@ -50,6 +50,14 @@ def zero_all(tensors: list[torch.Tensor]) -> None:
     torch._foreach_zero_(tensors)
 
 
+class WholeCheckpoints:
+    """The Trainer's state file then comes only after every process has saved its random state."""
+
+    def _save_rng_state(self: Any, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)  # type: ignore[misc]
+        self.accelerator.wait_for_everyone()
+
+
 class TrainerInternals:
     """For a Trainer that draws its rows from `self.sampler`, takes sparse gradients, and pushes no checkpoint."""
 

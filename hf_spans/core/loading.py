@@ -1,15 +1,20 @@
 """Loading whole checkpoints, and bare encoders from any checkpoint."""
 
 import inspect
+import json
 import logging
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding
+from transformers.utils import SAFE_WEIGHTS_INDEX_NAME
 
 from hf_spans.core.configuration import EncoderHeadConfig, is_local
 
@@ -33,7 +38,18 @@ def refuse_exported(model_or_config: Any, what: str) -> None:
 
 def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
     """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
-    model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
+    if name and (index := Path(name, SAFE_WEIGHTS_INDEX_NAME)).is_file():
+        for shard in json.loads(index.read_bytes()).get("weight_map", {}).values():
+            if Path(shard).name != shard:
+                raise DamagedModelError(f"{name} is damaged: its weights' file {shard!r} is not in the folder.")
+    try:
+        model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
+    except (SafetensorError, UnpicklingError) as error:
+        raise DamagedModelError(f"{name} is damaged: its weights are cut off or unreadable ({error}).") from error
+    except RuntimeError as error:
+        if "ignore_mismatched_sizes" not in str(error):
+            raise
+        raise DamagedModelError(f"{name} is damaged: its weights have other sizes than its config gives.") from error
     if missing := sorted(info["missing_keys"]):
         lacking = f"{name or 'The checkpoint'} lacks the weights {', '.join(missing[:3])}"
         raise MissingWeightsError(f"{lacking}, so its answers would be random.")

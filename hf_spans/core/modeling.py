@@ -2,18 +2,20 @@
 
 import inspect
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
 from transformers import AutoTokenizer, PreTrainedModel
+from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from hf_spans.core.adapters import Adaptable, describe_adapter, inject
 from hf_spans.core.batching import token_budget
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.internals import keep_weights
 from hf_spans.core.layers import unpacked
-from hf_spans.core.loading import encoder_class, load_encoder, load_whole
+from hf_spans.core.loading import DamagedModelError, encoder_class, load_encoder, load_whole
 from hf_spans.core.publishing import Publishable
 
 
@@ -30,6 +32,13 @@ class SpansPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Any:
+        if (
+            name
+            and Path(name, kwargs.get("subfolder", ""), CONFIG_NAME).exists()
+            and not any(Path(name).rglob("*.safetensors"))
+        ):
+            raise DamagedModelError(f"{name} is damaged: it has no {SAFE_WEIGHTS_NAME}.")
+        kwargs["use_safetensors"] = True if name else None
         return load_whole(super(), name, *args, **kwargs)
 
     def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:

@@ -1,22 +1,29 @@
 """The base pipeline: any shape of input in, results out in the same shape and order."""
 
 import inspect
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import lru_cache, partial
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import pandas as pd
 import torch
 from transformers import Pipeline
 
+from hf_spans import __version__
 from hf_spans.core.chunks import chunks_of, one_ahead
+from hf_spans.core.exported import OnnxPart
 from hf_spans.core.graphs import GraphReplay
+from hf_spans.core.loading import fingerprint
 from hf_spans.core.publishing import Publishable
-from hf_spans.data.cells import is_list
+from hf_spans.data.cells import is_blank, is_list, is_missing
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
-from hf_spans.data.reading import is_blank, is_missing
+from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
+from hf_spans.data.memos import digest
 from hf_spans.data.rows import Row, has_text
+from hf_spans.data.saving import model_folder
 from hf_spans.hub.uploads import open_repository
 
 Result = dict[str, Any]
@@ -101,12 +108,27 @@ class SpansPipeline(Pipeline):
     def results(self, rows: Iterable[Row], is_stream: bool = False, **options: Any) -> Iterator[Any]:
         """The result for each checked row, as it is ready."""
         before, during, after = self._sanitize_parameters(**options)
-        for outputs in self._outputs(rows, is_stream, before, during):
+        for outputs in self._outputs(chunks_of(rows, is_stream), before, during, is_stream):
             yield from self.postprocess(outputs, **self._postprocess_params | after)
+
+    def results_by_chunk(self, chunks: Iterable[list[Row]], decode: Any = None) -> Iterator[list[Any]]:
+        """`decode` takes a chunk's outputs, in place of the pipeline's own way."""
+        return map(decode or partial(self.postprocess, **self._postprocess_params), self._outputs(iter(chunks), {}, {}))
+
+    def identity(self) -> str:
+        """A checksum of all that its results depend on."""
+        options = self._preprocess_params, self._forward_params, self._postprocess_params
+        graphs = [zlib.crc32(part.file.read_bytes()) for part in self.model.modules() if isinstance(part, OnnxPart)]
+        model = fingerprint(self.model.state_dict()), graphs, self.model.config.to_json_string()
+        return digest([__version__, type(self).__name__, options, model, self.tokenizer.backend_tokenizer.to_str()])
+
+    def save_pretrained(self, save_directory: Any, **options: Any) -> None:
+        with model_folder(save_directory) as scratch:
+            super().save_pretrained(scratch, **options)
 
     def outputs(self, rows: Sequence[Row]) -> list[Any]:
         """The model's output for each checked row, before any decoding."""
-        return [output for chunk in self._outputs(rows, False, {}, {}) for output in chunk]
+        return [output for chunk in self._outputs(chunks_of(rows), {}, {}) for output in chunk]
 
     def decode(self, outputs: Sequence[Any], decoding: str | None = None, **options: Any) -> list[Result]:
         """The results of one named decoding, or of the default one."""
@@ -115,12 +137,12 @@ class SpansPipeline(Pipeline):
 
     def default_results(self, rows: Sequence[Row]) -> list[Result]:
         """Checked rows in the decoding that gives the main score."""
-        return [result for outputs in self._outputs(rows, False, {}, {}) for result in self.decode(outputs)]
+        return [result for outputs in self._outputs(chunks_of(rows), {}, {}) for result in self.decode(outputs)]
 
     def decode_all(self, rows: Sequence[Row]) -> Decodings:
         """Checked rows in every named decoding, for one pass of the model."""
         decoded: Decodings = {name: [] for name in self.decodings}
-        for outputs in self._outputs(rows, False, {}, {}):
+        for outputs in self._outputs(chunks_of(rows), {}, {}):
             for name in self.decodings:
                 decoded[name] += self.decode(outputs, name)
         return decoded
@@ -136,9 +158,12 @@ class SpansPipeline(Pipeline):
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
         raise NotImplementedError
 
+    def can_highlight(self) -> bool:
+        return not any(map(self._postprocess_params.get, ("top_k", "per_word")))
+
     def check_highlights(self) -> None:
-        if options := [name for name in ("top_k", "per_word") if self._postprocess_params.get(name)]:
-            raise ValueError(f"Results with {options[0]} cannot be highlighted. Leave that option out.")
+        if not self.can_highlight():
+            raise ValueError("Results with top_k or per_word cannot be highlighted. Leave that option out.")
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:
         """Upload the model, its tokenizer and its card in one commit, and nothing else.
@@ -172,15 +197,15 @@ class SpansPipeline(Pipeline):
     def _config_of(self, member: Any) -> Any:
         return member.config
 
-    def _outputs(self, rows: Iterable[Row], is_stream: bool, before: Any, during: Any) -> Iterator[Any]:
+    def _outputs(self, chunks: Iterator[list[Row]], before: Any, during: Any, is_stream: bool = False) -> Iterator[Any]:
         # A stream is not read ahead, since its next rows may wait for these results.
         preprocess = partial(self.preprocess, **self._preprocess_params | before)
-        for inputs in (map if is_stream else one_ahead)(preprocess, chunks_of(rows, is_stream)):
+        for inputs in (map if is_stream else one_ahead)(preprocess, chunks):
             yield self._forward(inputs, **{"batch_size": self._batch_size} | self._forward_params | during)
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], ...]:
         """Hand each option to the step that has it as a keyword-only parameter."""
-        names = _options_by_step(type(self))
+        names = _options_by_step(type(self))  # type: ignore[arg-type]
         known = dict.fromkeys(name for step_names in names for name in step_names)
         for alias in kwargs.keys() & self.option_aliases.keys():
             if self.option_aliases[alias] in kwargs:
@@ -214,12 +239,14 @@ class SpansPipeline(Pipeline):
             is_left_out = role.name in self.optional_roles and is_blank(value)
             if is_left_out:
                 value = ""
-            if role.name == self.label_role and isinstance(value, int):
+            if role.name == self.label_role and isinstance(value, Real) and not is_missing(value):
                 value = str(value)
             if not isinstance(value, str):
                 fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
                 example = {self.settings.columns.get(each.name, each.name): "..." for each in self.roles}
                 raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
+            if len(value) > LONGEST_TEXT:
+                raise ValueError(f"Row {number}: {name!r} {TOO_LONG}. Split it.")
             if role.name == self.label_role and labels and has_text(row) and not is_left_out:
                 if (label := match_label(value, labels)) is None:
                     raise ValueError(

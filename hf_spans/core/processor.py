@@ -83,6 +83,8 @@ class EncoderProcessor(Processor):
 
     def __init__(self, tokenizer: Any, config: Any, **window_options: int | None) -> None:
         self.config = config
+        if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers makes such a one where the file is missing.
+            raise ValueError("The tokenizer has no vocabulary. The model's folder needs its tokenizer.json.")
         self.tokenize = WindowTokenizer(tokenizer, config, **window_options)
         self.padding = {**self.padding, "input_ids": self.tokenize.pad_id}
         if is_transformer(config.encoder_config) and config.head not in self.looping_heads:

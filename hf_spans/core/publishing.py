@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedModel
 from hf_spans.core.adapters import check_pushable
 from hf_spans.core.loading import fingerprint, hub_options, model_in
 from hf_spans.core.registry import task_of
+from hf_spans.data.saving import model_folder
 from hf_spans.hub.cards import is_ours, new_card, read_card, with_edits, write_card
 from hf_spans.hub.uploads import open_repository, upload
 
@@ -90,11 +91,15 @@ class Publishable(PreTrainedModel):
         pushing = {name: kwargs.pop(name) for name in _PUSH_OPTIONS if name in kwargs}
         repo_id = kwargs.pop("repo_id", Path(save_directory).name)
         self.config.scores = self._true_scores()
-        super().save_pretrained(save_directory, **kwargs)
-        if kwargs.get("is_main_process", True):
-            write_card(self._card(self.config.scores), Path(save_directory))
-            if push_to_hub:
-                self.push_to_hub(repo_id, notes_from=save_directory, **pushing)
+        with model_folder(save_directory) as scratch:
+            super().save_pretrained(scratch, **kwargs)
+            write_card(self._card(self.config.scores), scratch)
+            self.save_further_files(scratch)
+        if push_to_hub and kwargs.get("is_main_process", True):
+            self.push_to_hub(repo_id, notes_from=save_directory, **pushing)
+
+    def save_further_files(self, folder: Path) -> None:
+        """What else the model needs, beside its config and weights."""
 
     def push_to_hub(
         self,

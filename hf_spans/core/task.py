@@ -9,8 +9,8 @@ from hf_spans.core.modeling import SpansPreTrainedModel
 from hf_spans.core.pipeline import Highlight, Result, SpansPipeline
 from hf_spans.data.columns import Role
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 
 Columns = Mapping[str, str]  # The column that holds each role.
 Roles = tuple[tuple[Role, ...], tuple[Role, ...]]
@@ -23,6 +23,7 @@ class Task(ABC):
     flags: ClassVar[dict[str, dict[str, Any]]]  # Config fields for the command line, with argparse's keywords.
     targets_name: ClassVar[str] = ""  # What users call its targets, if a row has several.
     tuned_setting: ClassVar[str]  # The config field that `tune` fits to change answers, unless the user has set it.
+    most_labels: ClassVar[int] = 1000  # Also of targets.
     inherited: ClassVar[tuple[str, ...]] = ("lowercase",)  # The config fields that a student takes from its teacher.
     ensemble: ClassVar[type[EnsembleModel]]
     models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]

@@ -1,4 +1,4 @@
-"""Cells that hold more than text, also once a CSV or a spreadsheet has flattened them."""
+"""What a cell holds: nothing, text, or more than that, also once a CSV or a spreadsheet has flattened them."""
 
 import ast
 import json
@@ -7,11 +7,27 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 _NUMPY_ARRAY = re.compile(r"array\((\[.*?\])(?:,\s*dtype=[\w'<]+)?\)", re.DOTALL)
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++"""
 _PRINTED_ARRAY = re.compile(rf"\[\s*(?:{_ITEM})(?:\s+(?:{_ITEM}))+\s*\]")
 _LONGEST_NESTED_CELL = 1_000_000
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
+
+
+def is_blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
+
+
+def as_text(cell: Any) -> str:
+    """As a format that has only text holds it."""
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if is_missing(cell) else str(cell)
 
 
 def is_list(cell: Any) -> bool:

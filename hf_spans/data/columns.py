@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from hf_spans.data.problems import DataError
+from hf_spans.data.problems import DataError, some
 
 
 class Role(NamedTuple):
@@ -25,12 +25,12 @@ def _plain(column: object) -> str:
 
 def find_column(columns: Iterable[str], role: Role, trained_on: Mapping[str, str]) -> str | None:
     """The column for a role: the one a model was trained on, or a usual one. Case, spaces and `_` do not matter."""
-    by_plain_name: dict[str, str] = {}
+    columns, by_plain_name = list(columns), {}  # type: ignore[var-annotated]
     for column in columns:
         by_plain_name.setdefault(_plain(column), column)
     for wanted in (trained_on.get(role.name, role.name), *role.usual_columns):
         if _plain(wanted) in by_plain_name:
-            return by_plain_name[_plain(wanted)]
+            return wanted if wanted in columns else by_plain_name[_plain(wanted)]
     return None
 
 
@@ -60,8 +60,12 @@ def assign_columns(
             assigned[role.name] = column
         elif role != ID or role.name in chosen:
             missing.append(f"\n  {fault}")
-    if missing and len(columns) == 1:
-        missing.append(f"\n  If its first line is not a header, add one that says {roles[0].usual_columns[0]}.")
+    if missing and not find_column(columns, TEXT, trained_on or {}):
+        missing.append(
+            "\n  If those are not its header, pass --header_row N, or with no header --column_names text ..."
+        )
     if missing:
-        raise DataError(f"{source} has the columns {', '.join(map(repr, columns))}:{''.join(missing)}")
+        raise DataError(
+            f"{source} has the columns {some([repr(str(name)[:60]) for name in columns], 40)}:{''.join(missing)}"
+        )
     return assigned

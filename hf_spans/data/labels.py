@@ -5,16 +5,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
-from hf_spans.data.reading import is_blank
+from hf_spans.data.cells import is_blank
 
 _MOST_LABELS = 32
 _ZERO_DECIMALS = re.compile(r"^(-?\d+)\.0+$")
 
 
+@lru_cache(maxsize=2**16)
 def _plain(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).strip().casefold()
+    return _ZERO_DECIMALS.sub(r"\1", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
 def label_text(cell: Any) -> str | None:
@@ -40,7 +42,7 @@ def infer_labels(values: Iterable[str]) -> list[str]:
     Slips are left out, so that their rows get reported: a value that nearly spells a much commoner one, or that is
     too rare to learn.
     """
-    spellings = Counter(value.strip() for value in values if value.strip())
+    spellings = Counter(filter(None, map(label_text, values)))
     counts = Counter(map(_plain, spellings.elements()))
     repeated = [times for times in counts.values() if times > 1]
     if len(repeated) > _MOST_LABELS or sum(repeated) < 0.8 * counts.total():

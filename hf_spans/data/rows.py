@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from hf_spans.data.cells import is_missing
 from hf_spans.data.columns import Role
+from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
 from hf_spans.data.problems import RowProblems
-from hf_spans.data.reading import Table, is_missing
+from hf_spans.data.table import Table
 
 Row = dict[str, Any]
 
@@ -57,4 +59,7 @@ def rows_by_role(table: Table, roles: Sequence[Role], columns: Mapping[str, str]
             if isinstance(cell, list | dict | bytes):
                 problems.add(row["row"], f"{column!r} holds {type(cell).__name__} data", "Give it as plain text")
             row[role] = "" if is_missing(cell) else encodable(str(cell))
+            if len(row[role]) > LONGEST_TEXT:
+                problems.add(row["row"], f"{column!r} {TOO_LONG}", "Split it")
+                row[role] = ""
     return rows

@@ -1,27 +1,14 @@
 """SQuAD 1.1 and 2.0 JSON, as rows under the Hub's SQuAD columns."""
 
-import json
-import re
 from typing import Any
 
 from hf_spans.data.problems import DataError
 
-# JSON lines close their first object on its own line, and have more after it.
-_JSON_LINES = re.compile(r"\s*\{[^\r\n]*\}\s*[\r\n]\s*\{")
 
-
-def squad_questions(name: str, text: str) -> list[Any] | None:
-    """One row a question, or None unless the file is a single object with a list under `data`.
-
-    That list holds articles, or rows that are flat already.
-    """
-    if _JSON_LINES.match(text) or not re.search(r'"data"\s*:\s*\[', text):
-        return None
-    content = json.loads(text)
-    if not isinstance(content, dict) or not isinstance(content.get("data"), list):
-        return None
+def squad_questions(name: str, articles: list[Any]) -> list[Any]:
+    """One row a question, from the list under a file's `data`. That may also hold rows that are flat already."""
     rows: list[Any] = []
-    for number, article in enumerate(content["data"], start=1):
+    for number, article in enumerate(articles, start=1):
         try:
             rows += _questions(article) if "paragraphs" in article else [article]
         except (KeyError, TypeError, AttributeError) as error:

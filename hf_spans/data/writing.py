@@ -1,56 +1,22 @@
-"""Tables out to files, which appear whole or not at all."""
+"""Tables out to files, a part at a time."""
 
-import gzip
 import json
-import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 import pandas as pd
 
+from hf_spans.data.cells import as_text, is_missing
+from hf_spans.data.files import file_format
 from hf_spans.data.problems import DataError
-from hf_spans.data.reading import file_format, is_missing
+from hf_spans.data.rows import encodable
+from hf_spans.data.saving import as_bytes, replacing
+from hf_spans.data.sheets import write_sheet
 
-_FORMATS = (".csv", ".tsv", ".jsonl", ".parquet")
+_FORMATS = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` once the block has finished."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def check_new_folder(path: Path) -> None:
-    if path.exists() and (path.is_file() or any(path.iterdir())):
-        raise DataError(f"{path} is not empty. Name a new folder.")
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """A scratch folder that becomes `path`, which is absent or empty, once the block has finished."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
-        (folder := Path(scratch, path.name)).mkdir()
-        yield folder
-        if path.exists():
-            path.rmdir()
-        folder.rename(path)
-
-
-def write_json(content: Any, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def check_writable(path: Path, *further_formats: str) -> None:
@@ -59,39 +25,37 @@ def check_writable(path: Path, *further_formats: str) -> None:
 
 
 def write_table(frame: pd.DataFrame, path: str | Path, guard: Collection[str] = ()) -> None:
-    """Write CSV, TSV, JSON lines or parquet, by the file's ending; a further `.gz` compresses it.
+    """Write CSV, TSV, JSON lines, parquet or xlsx, by the file's ending; a further `.gz` compresses it.
 
     In CSV and TSV, a cell of a `guard` column that a spreadsheet would run as a formula gets a leading `'`.
     """
-    path = Path(path)
-    check_writable(path)
-    suffix = file_format(path)
+    check_writable(Path(path))
+    with replacing(Path(path)) as stream:
+        write_parts([frame], file_format(Path(path)), stream, guard)
+
+
+def write_parts(frames: Iterable[pd.DataFrame], suffix: str, stream: IO[bytes], guard: Collection[str] = ()) -> None:
     if suffix == ".parquet":
-        write_file(frame.apply(_of_one_type).to_parquet(index=False), path)
-    elif suffix == ".jsonl":
-        write_file(_json_lines(frame), path)
-    else:
-        write_file(_delimited(frame, "," if suffix == ".csv" else "\t", guard), path)
+        return _write_parquet(frames, stream)
+    if suffix == ".xlsx":
+        return write_sheet(frames, stream)
+    for number, frame in enumerate(frames):
+        text = _json_lines(frame) if suffix == ".jsonl" else _delimited(frame, suffix, guard, has_header=not number)
+        stream.write(as_bytes(text))
 
 
-def write_file(content: str | bytes, path: Path) -> None:
-    if isinstance(content, str):
-        content = content.encode("utf-8", "backslashreplace")  # Half an emoji stays the JSON escape that it came as.
-    with replacing(path) as scratch:
-        scratch.write_bytes(gzip.compress(content) if path.suffix.lower() == ".gz" else content)
+def _delimited(frame: pd.DataFrame, suffix: str, guard: Collection[str], has_header: bool) -> str:
+    def written(cell: Any, is_guarded: bool) -> Any:
+        if isinstance(cell, str):
+            return f"'{cell}" if is_guarded and cell.startswith(_FORMULA_STARTS) else cell
+        return as_text(cell) if isinstance(cell, list | dict) else cell
 
-
-def _delimited(frame: pd.DataFrame, delimiter: str, guard: Collection[str]) -> str:
-    def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-    def as_json(cell: Any) -> Any:
-        return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell
-
-    guarded = frame.astype(object).assign(**{column: frame[column].map(as_text) for column in guard})
-    guarded = pd.DataFrame([list(map(as_json, row)) for row in guarded.to_numpy(object)], None, frame.columns, object)
+    guarded = [column in guard for column in frame]
+    cells = pd.DataFrame(
+        [list(map(written, row, guarded)) for row in frame.to_numpy(object)], None, frame.columns, object
+    )
     # The csv module quotes only the line breaks that its terminator holds.
-    return guarded.to_csv(index=False, sep=delimiter, lineterminator="\r\n")
+    return cells.to_csv(index=False, header=has_header, sep="," if suffix == ".csv" else "\t", lineterminator="\r\n")
 
 
 def _json_lines(frame: pd.DataFrame) -> str:
@@ -101,8 +65,33 @@ def _json_lines(frame: pd.DataFrame) -> str:
     return "".join(json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in rows)
 
 
-def _of_one_type(column: pd.Series) -> pd.Series:
-    """Parquet columns have one type, and a spreadsheet's may mix numbers with text."""
-    if pd.api.types.infer_dtype(column) in ("mixed", "mixed-integer") and any(isinstance(c, str) for c in column):
-        return column.map(str, na_action="ignore")
-    return column
+def _write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
+    """A column has one type, which only the last part may settle. Where its cells share none, it is text."""
+    import pyarrow
+    from pyarrow.parquet import ParquetWriter
+
+    def column_of(cells: list[Any], kind: Any = None) -> Any:
+        try:
+            return pyarrow.array(cells, kind, from_pandas=True)
+        except (pyarrow.ArrowException, ValueError, TypeError, OverflowError):
+            return pyarrow.array([None if is_missing(cell) else encodable(as_text(cell)) for cell in cells])
+
+    def shared(fields: tuple[Any, ...]) -> Any:
+        try:
+            return pyarrow.unify_schemas([pyarrow.schema([each]) for each in fields], promote_options="permissive")[0]
+        except pyarrow.ArrowException:
+            return fields[0].with_type(pyarrow.string())
+
+    with TemporaryFile() as spool:
+        schemas, sizes = [], []
+        for frame in frames:
+            batch = pyarrow.record_batch({str(name): column_of(frame[name].tolist()) for name in frame})
+            schemas.append(batch.schema)
+            sizes.append(spool.write(batch.serialize()))
+        schema = pyarrow.schema(map(shared, zip(*schemas, strict=True)))
+        spool.seek(0)
+        with ParquetWriter(stream, schema) as writer:
+            for own, size in zip(schemas, sizes, strict=True):
+                columns = zip(pyarrow.ipc.read_record_batch(spool.read(size), own).columns, schema.types, strict=True)
+                cast = [each if each.type == kind else column_of(each.to_pylist(), kind) for each, kind in columns]
+                writer.write_batch(pyarrow.record_batch(cast, schema=schema))

@@ -13,7 +13,7 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers.utils import cached_file
 from yaml import YAMLError, safe_dump, safe_load
 
-from hf_spans.data.writing import write_file
+from hf_spans.data.saving import final_place, write_file
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,9 @@ def is_ours(card: str) -> bool:
 def write_card(card: str, folder: Path) -> None:
     """A README.md without our block may be about something else, and is left alone."""
     if (folder / CARD).exists() and not is_ours(read_card(folder)):
-        logger.warning(f"{folder / CARD} is not a card of hf_spans, so it stays as it is. Delete it to get one.")
+        logger.warning(
+            f"{final_place(folder) / CARD} is not a card of hf_spans, so it stays as it is. Delete it to get one."
+        )
     else:
         write_file(with_edits(card, read_card(folder)), folder / CARD)
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hf_spans.data.writing import write_file
+from hf_spans.data.saving import write_file
 from hf_spans.reports.pages import check_replaceable, render
 
 _MOST_IN_A_TERMINAL, _MOST_ON_A_PAGE = 25, 200

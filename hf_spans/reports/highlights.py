@@ -11,7 +11,7 @@ from rich.text import Text
 
 from hf_spans.core.pipeline import Highlight
 from hf_spans.data.rows import TEXT_ROLES, Row
-from hf_spans.data.writing import write_file
+from hf_spans.data.saving import write_file
 from hf_spans.reports.pages import check_replaceable, render
 
 _COLOURS = ("yellow", "cyan", "green", "magenta", "red", "blue")
@@ -52,7 +52,7 @@ class Highlighted:
         rows = [
             {
                 "query": row.get("query"),
-                "texts": [_stretches(row, role, marks) for role in TEXT_ROLES if role in row],
+                "texts": [stretches(row, role, marks) for role in TEXT_ROLES if role in row],
                 "marks": [mark for mark in marks if mark.label],
             }
             for row, marks in self.rows
@@ -68,7 +68,7 @@ class Highlighted:
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.html()}</div>'  # Or `$5 or $6` would be a formula.
 
 
-def _stretches(row: Row, role: str, marks: Sequence[Highlight]) -> list[tuple[str, list[Highlight]]]:
+def stretches(row: Row, role: str, marks: Sequence[Highlight]) -> list[tuple[str, list[Highlight]]]:
     """The text, cut at every edge, with the marks over each part. Marks may overlap, as aspects share a clause."""
     own = [mark for mark in marks if mark.role == role]
     edges = sorted({0, len(row[role]), *(edge for mark in own for edge in (mark.start, mark.end))})

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hf_spans.data.problems import DataError
-from hf_spans.data.writing import write_json
+from hf_spans.data.saving import discard, move_in, write_json
 from hf_spans.hub.cards import CARD, read_card, write_card
 
 _RECORD = "run.json"
@@ -54,27 +54,22 @@ class RunFolder:
 
     def open(self) -> None:
         if read_json(self.unfinished / _RECORD) != self.record:
-            shutil.rmtree(self.unfinished, ignore_errors=True)
+            discard(self.unfinished)
             write_json(self.record, self.unfinished / _RECORD)
         shutil.rmtree(self.staging, ignore_errors=True)
 
     def finish(self) -> None:
-        """Move the staged files into place. The config goes last, so the folder never loads as a mix of two models."""
+        """Move the staged files into place."""
         write_json(self.record, self.staging / _RECORD)
+        (self.path / _CONFIG).unlink(missing_ok=True)
         if (self.path / _RECORD).exists():  # The replaced run's results would pass for this one's.
             for name in _RESULTS:
                 (self.path / name).unlink(missing_ok=True)
-            for folder in self.path.glob("tokenizer_[0-9]*/"):
-                shutil.rmtree(folder)
-        (self.path / _CONFIG).unlink(missing_ok=True)
         if card := read_card(self.staging):
             write_card(card, self.path)
             (self.staging / CARD).unlink()
-        for staged in sorted(self.staging.iterdir(), key=lambda path: path.name == _CONFIG):
-            if staged.is_dir():
-                shutil.rmtree(self.path / staged.name, ignore_errors=True)
-            staged.replace(self.path / staged.name)
-        shutil.rmtree(self.unfinished)
+        move_in(self.staging, self.path)
+        discard(self.unfinished)
 
 
 def last_whole_checkpoint(folder: Path) -> str | None:

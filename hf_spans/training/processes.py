@@ -1,7 +1,8 @@
 """Sharing prediction among the processes of a run."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from accelerate import PartialState
@@ -9,11 +10,13 @@ from accelerate.utils import gather_object
 from tqdm.auto import tqdm
 
 from hf_spans.core.pipeline import Decodings, SpansPipeline
+from hf_spans.data.memos import remembered
 from hf_spans.data.rows import Row
 from hf_spans.training.hardware import has_accelerator, reclaim_cores
 
 T = TypeVar("T")
 _ROWS_A_STEP = 1000
+_ROWS_WORTH_KEEPING = 50  # Fewer are answered again sooner than a model's weights are checksummed.
 
 
 class Process(NamedTuple):
@@ -36,15 +39,46 @@ def launched_process() -> Process:
 
 def map_rows(function: Callable[[list[Row]], Sequence[T]], rows: Sequence[Row], title: str, args: Any) -> list[T]:
     """`function(rows)`, of which each process works out a share. Every process gets all the results, in order."""
-    start, end = (len(rows) * i // args.world_size for i in (args.process_index, args.process_index + 1))
+    own = rows[_share(len(rows), args)]
     results: list[T] = []
-    hidden = args.process_index > 0 or args.disable_tqdm
-    with tqdm(total=end - start, desc=title, unit="row", leave=False, disable=hidden) as progress:
-        for first in range(start, end, _ROWS_A_STEP):
-            chunk = list(rows[first : min(first + _ROWS_A_STEP, end)])
+    with _progress(len(own), title, args) as progress:
+        for first in range(0, len(own), _ROWS_A_STEP):
+            chunk = list(own[first : first + _ROWS_A_STEP])
             results += function(chunk)
             progress.update(len(chunk))
     return gather_object(results) if args.world_size > 1 else results
+
+
+def shared_results(
+    pipeline: SpansPipeline,
+    chunks: Iterable[list[Row]],
+    total: int,
+    args: Any,
+    folder: Path | None = None,
+    decode: Callable[[Any], list[Any]] | None = None,
+) -> Iterator[list[Any]]:
+    """The results for each chunk in turn, of which each process works out a share. `folder` keeps them as they come."""
+
+    def work(own: Iterable[list[Row]]) -> Iterator[list[Any]]:
+        return pipeline.results_by_chunk(own, decode)
+
+    shares = (chunk[_share(len(chunk), args)] for chunk in chunks)
+    is_worth_keeping = folder and (total > _ROWS_WORTH_KEEPING or decode)
+    with _progress(total, "predicting", args) as progress:
+        for results in (
+            remembered(work, shares, folder, pipeline.identity()) if folder and is_worth_keeping else work(shares)
+        ):
+            results = gather_object(results) if args.world_size > 1 else results
+            progress.update(len(results))
+            yield results
+
+
+def _share(rows: int, args: Any) -> slice:
+    return slice(*(rows * i // args.world_size for i in (args.process_index, args.process_index + 1)))
+
+
+def _progress(total: int, title: str, args: Any) -> Any:
+    return tqdm(total=total, desc=title, unit="row", leave=False, disable=args.process_index > 0 or args.disable_tqdm)
 
 
 def decode_all(pipeline: SpansPipeline, rows: Sequence[Row], args: Any) -> Decodings:

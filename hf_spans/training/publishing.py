@@ -1,5 +1,6 @@
 """The part of our Trainer that hands a model on: what its card says, its saves and its pushes."""
 
+from contextlib import nullcontext
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from hf_spans.core.publishing import Publishable
 from hf_spans.core.statistics import describe_rows
 from hf_spans.core.task import Task
 from hf_spans.data.rows import Examples, texts_of
+from hf_spans.data.saving import model_folder
 from hf_spans.encoders.defaults import is_chinese
 from hf_spans.hub.cards import Score, write_card
 from hf_spans.hub.uploads import open_repository, saying_how_to_retry
@@ -45,11 +47,12 @@ class PublishingTrainer(SteppingTrainer):
         trained, folder = self.model, Path(output_dir or self.args.output_dir)
         self.model = trained if _internal_call else self._to_hand_on()
         try:
-            super().save_model(output_dir, _internal_call=True)
+            with nullcontext(folder) if _internal_call else model_folder(folder) as scratch:
+                super().save_model(str(scratch), _internal_call=True)
+                if self.args.should_save:  # A saved model holds no pickle.
+                    (scratch / TRAINING_ARGS_NAME).unlink(missing_ok=True)
         finally:
             self.model = trained
-        if self.args.should_save:  # A saved model holds no pickle.
-            (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)
         if self.args.push_to_hub and not _internal_call:
             with saying_how_to_retry(folder, "Call push_to_hub() to try again."):
                 self.push_to_hub(notes_from=folder)

@@ -28,7 +28,7 @@ class ReplayedSteps:
         """None where a step has a part that a graph cannot hold."""
         is_plain = args.devices == 1 and not (args.fp16 or args.gradient_checkpointing or args.torch_compile)
         replay = GraphReplay.on(args.device) if args.cuda_graphs and is_plain and not args.freeze_encoder else None
-        return replay and cls(model, replay)
+        return cls(model, replay) if replay else None
 
     def hold_gradients(self) -> None:
         """Before every step, replayed or not, since the two kinds may add up to one update."""

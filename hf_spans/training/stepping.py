@@ -6,57 +6,25 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import Trainer, TrainerCallback
 
 from hf_spans.core.batching import in_parts, token_budget
 from hf_spans.core.internals import TrainerInternals
 from hf_spans.core.modeling import is_pretrained, is_transformer
 from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.faults import CheckedTrainer
 from hf_spans.training.rates import set_rates
 from hf_spans.training.replay import ReplayedSteps
 from hf_spans.training.shortcuts import CpuShortcuts, UsedEmbeddings
 
-_STEPS_BETWEEN_LOOKS = 50  # Reading a GPU's loss stops its queue of work.
 
-
-class DivergedError(ArithmeticError, ValueError):
-    """A ValueError too, which the command line shows as a message."""
-
-
-class FiniteCheck(TrainerCallback):
-    """Stops the run before a checkpoint or a model with a NaN is saved."""
-
-    def __init__(self) -> None:
-        self.losses: Any = 0.0
-
-    def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
-        is_kept = control.should_save or control.should_training_stop or control.should_evaluate
-        if is_kept or args.device.type == "cpu" or state.global_step % _STEPS_BETWEEN_LOOKS == 0:
-            total, self.losses = (
-                self.losses + (sum(each.detach().sum() for each in model.parameters()) if is_kept else 0),
-                0.0,
-            )
-            if not torch.as_tensor(total).isfinite():
-                raise DivergedError(
-                    f"The loss or the weights became NaN or infinite by step {state.global_step}, so training stopped "
-                    f"and they were not saved. Lower --learning_rate from {args.learning_rate:g}"
-                    f"{', or train without --fp16' if args.fp16 else ''}."
-                )
-
-
-class SteppingTrainer(TrainerInternals, Trainer):
+class SteppingTrainer(TrainerInternals, CheckedTrainer):
     model: Any
     processor: Any
     is_frozen: bool
 
-    _share_of_step = 1.0
+    _share_of_step, _has_stepped = 1.0, False
     _replayed: ReplayedSteps | None = None
     _embeddings: UsedEmbeddings | None = None
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._finite, self._has_stepped = FiniteCheck(), False
-        self.add_callback(self._finite)
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         self._has_stepped = False
@@ -69,9 +37,7 @@ class SteppingTrainer(TrainerInternals, Trainer):
         if not self._has_stepped:  # Any checkpoint is loaded by now.
             self._set_up_steps()
         loss = self._replay(model, inputs)
-        loss = self._in_parts(model, inputs, num_items_in_batch) if loss is None else loss
-        self._finite.losses = self._finite.losses + loss
-        return loss
+        return self._in_parts(model, inputs, num_items_in_batch) if loss is None else self.noted(loss)
 
     def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any) -> Any:
         with CpuShortcuts(self._embeddings) if self._takes_shortcuts() else nullcontext():

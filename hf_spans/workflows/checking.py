@@ -1,12 +1,9 @@
 """A look at a labelled file before any training."""
 
-import logging
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from logging.handlers import BufferingHandler
 from os import PathLike
 from typing import Any
 
@@ -19,10 +16,12 @@ from hf_spans.core.processing import WindowTokenizer
 from hf_spans.core.registry import TASK_PACKAGES, get_task
 from hf_spans.core.statistics import spread, text_length
 from hf_spans.core.task import Task
-from hf_spans.data.problems import DataError, count, list_rows, some
-from hf_spans.data.reading import Table, read_table
+from hf_spans.data.files import layout_in
+from hf_spans.data.problems import DataError, collected_warnings, count, list_rows, some
+from hf_spans.data.reading import read_table
 from hf_spans.data.remote import is_url, without_secrets
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, texts_of
+from hf_spans.data.table import Table
 from hf_spans.encoders.creation import ENCODERS
 from hf_spans.registration import register
 from hf_spans.reports.data_report import DataReport, LabelFigures, Lengths
@@ -52,8 +51,8 @@ def check(
     """
     register()
     reading |= {"skip_bad_rows": True}
-    with _warnings() as said:
-        table = read_table(data, reading.get("encoding"), "train")
+    with collected_warnings() as said:
+        table = read_table(data, purpose="train", **layout_in(reading))
         suited = [task] if task else _suited_tasks(table, reading)
         examples = load_rows(suited[0], table, **reading)
         other = None if eval_data is None else load_rows(suited[0], eval_data, "evaluate", like=examples, **reading)
@@ -90,25 +89,13 @@ def check(
     )
 
 
-@contextmanager
-def _warnings() -> Iterator[list[logging.LogRecord]]:
-    """What the readers say goes into this list, and is not printed."""
-    logger, handler = logging.getLogger("hf_spans"), BufferingHandler(capacity=10**9)
-    before = logger.handlers, logger.propagate
-    logger.handlers, logger.propagate = [handler], False
-    try:
-        yield handler.buffer
-    finally:
-        logger.handlers, logger.propagate = before
-
-
 def _suited_tasks(table: Table, reading: Mapping[str, Any]) -> list[str]:
     """Those under which most rows are usable, the likeliest first."""
     sample = replace(table, frame=table.frame.iloc[:: 1 + len(table.frame) // _ROWS_TO_GUESS_BY])
     shares_bad, faults = {}, defaultdict(list)
     for task in map(get_task, TASK_PACKAGES):
         try:
-            with _warnings():
+            with collected_warnings():
                 examples = load_rows(task.name, sample, **reading)
             if len(examples.targets) == 1:  # Any column of few values would pass.
                 raise DataError(f"Only {examples.targets[0]!r} could be one of its {task.targets_name}.")
@@ -186,9 +173,11 @@ def _command(task: Task, data: Any, eval_data: Any, encoder: str | None, reading
     files = {"data": data, "eval_data": eval_data}
     flags = {name: own if isinstance(own, str | PathLike | None) else "FILE" for name, own in files.items()}
     flags = {name: without_secrets(str(own)) if is_url(own) else own for name, own in flags.items()}
-    flags |= {"encoder": encoder, "encoding": reading.get("encoding")}
+    flags |= {"encoder": encoder, **layout_in(reading), "column_names": None}
     flags |= {f"{role}_column": name for role, name in (reading.get("columns") or {}).items()}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
-    words += ["--labels", *reading["labels"]] if reading.get("labels") else []
+    words += [
+        word for name in ("labels", "column_names") if reading.get(name) for word in (f"--{name}", *reading[name])
+    ]
     words += ["--skip_bad_rows"] if reading["skip_bad_rows"] else []
     return shlex.join(["hf-spans", "train", task.name, *words, "--output_dir", "runs/mine"])

@@ -1,32 +1,32 @@
 """A large model or an ensemble teaches a small one."""
 
-import json
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from hf_spans.core.chunks import chunks_of
 from hf_spans.core.examples import load_rows
-from hf_spans.core.loading import fingerprint
 from hf_spans.core.registry import get_task
-from hf_spans.core.task import Task
 from hf_spans.data.columns import find_column
+from hf_spans.data.files import layout_in
 from hf_spans.data.problems import DataError, count
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import Examples, Row, has_text, texts_of
-from hf_spans.data.writing import write_file, write_json
+from hf_spans.data.saving import discard, write_json
 from hf_spans.encoders.defaults import pretrained_for
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import read_json
-from hf_spans.training.processes import map_rows, wait_for_everyone
+from hf_spans.training.processes import map_rows, shared_results, wait_for_everyone
 from hf_spans.training.progress import say
 from hf_spans.workflows.comparing import compare, in_words
 from hf_spans.workflows.loading import load_pipeline, rows_for
-from hf_spans.workflows.planning import digest, unseen_rows
+from hf_spans.workflows.planning import unseen_rows
 from hf_spans.workflows.training import TrainedModel, train
 
-_LESSONS = "unfinished-lessons"
+_LESSONS = "unfinished-lessons"  # Kept until the end, so that a run which carries on learns from the same.
 
 
 def distill(
@@ -65,14 +65,17 @@ def distill(
         raise DataError("Every unlabelled text is empty, or is in --eval_data.")
 
     say(args, f"The teacher reads {count(len(rows), 'row')}.")
-    lessons = _lessons(task, pipeline, rows, args)
+    by_chunk = shared_results(
+        pipeline, chunks_of(rows), len(rows), args, Path(args.output_dir, _LESSONS), partial(task.lessons, pipeline)
+    )
+    lessons = chain.from_iterable(by_chunk)
     source: Any = labelled or further
-    examples = replace(source, rows=list(map(task.taught, rows, lessons)), counts={})
+    examples = replace(source, rows=[task.taught(*each) for each in zip(rows, lessons, strict=True)], counts={})
     examples.columns = settings.columns or examples.columns
     configs = getattr(pipeline.model, "members", [pipeline.model])[0].config, settings
     inherited = {name: getattr(each, name) for each in configs for name in task.inherited if hasattr(each, name)}
-    usual = inherited | {"encoder": pretrained_for(rows, "cpu")}
-    trained = train(task.name, examples, args, eval_data=scored, **usual | options | {"held_out": 0})
+    options = inherited | {"encoder": pretrained_for(rows, "cpu")} | options | {"held_out": 0}
+    trained = train(task.name, examples, args, eval_data=scored, **options)
 
     if scored and (unseen := unseen_rows(scored, examples)):
         by_model = (map_rows(each.default_results, unseen, "scoring", args) for each in (trained.pipeline, pipeline))
@@ -80,7 +83,7 @@ def distill(
         say(args, in_words(trained.metrics["teacher"], "The student", "its teacher"))
     if args.should_save:
         write_json(trained.metrics, Path(args.output_dir, "metrics.json"))
-        shutil.rmtree(Path(args.output_dir, _LESSONS))
+        discard(Path(args.output_dir, _LESSONS))
     wait_for_everyone()
     return trained
 
@@ -101,7 +104,7 @@ def _unlabelled(pipeline: Any, source: Any, reading: dict[str, Any]) -> Examples
         return source
     if isinstance(source, list):
         source = [{"text": each} if isinstance(each, str) else each for each in source]
-    table, settings = read_table(source, reading.get("encoding"), "train"), pipeline.settings
+    table, settings = read_table(source, purpose="train", **layout_in(reading)), pipeline.settings
     chosen = {role: name for role, name in reading.get("columns", {}).items() if name in table.frame}
     for role in pipeline.roles:
         is_absent = role.name not in chosen and not find_column(table.frame, role, settings.columns)
@@ -116,16 +119,3 @@ def _new_rows(rows: Sequence[Row], labelled: Sequence[Row], scored: Sequence[Row
     known, kept_apart = {(row.get(label_role), *texts_of(row)) for row in labelled}, set(map(texts_of, scored))
     distinct = {(row.get(label_role), *texts_of(row)): row for row in rows if has_text(row)}
     return [row for key, row in distinct.items() if key not in known and texts_of(row) not in kept_apart]
-
-
-def _lessons(task: Task, pipeline: Any, rows: list[Row], args: SpanTrainingArguments) -> list[Any]:
-    """They are kept on disk until the student is finished, so that a run which carries on learns from the same."""
-    teacher = fingerprint(pipeline.model.state_dict())
-
-    def of_chunk(chunk: list[Row]) -> list[Any]:
-        file = Path(args.output_dir, _LESSONS, f"{digest([teacher, chunk])}.json")
-        if not file.exists():
-            write_file(json.dumps(task.lessons(pipeline, pipeline.outputs(chunk))), file)
-        return json.loads(file.read_text(), parse_float=lambda number: round(float(number), 4))
-
-    return map_rows(of_chunk, rows, "teaching", args)

@@ -6,7 +6,7 @@ from typing import Any
 
 from hf_spans.core.publishing import save
 from hf_spans.core.registry import get_task
-from hf_spans.data.writing import check_new_folder, new_folder
+from hf_spans.data.saving import check_new_folder, new_folder
 from hf_spans.workflows.loading import load_pipeline
 
 

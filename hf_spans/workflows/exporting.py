@@ -12,7 +12,7 @@ from hf_spans.core.publishing import Publishable, save
 from hf_spans.core.registry import get_task
 from hf_spans.core.tracing import turn_into_onnx
 from hf_spans.data.rows import TEXT_ROLES, Row
-from hf_spans.data.writing import check_new_folder, new_folder, write_json
+from hf_spans.data.saving import check_new_folder, new_folder, write_json
 from hf_spans.hub.cards import Score
 from hf_spans.workflows.comparing import compare
 from hf_spans.workflows.loading import load_pipeline, rows_for

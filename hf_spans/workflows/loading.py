@@ -1,10 +1,13 @@
 """From a model's name to its pipeline, and from a file to that pipeline's rows."""
 
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, Literal
 
 import transformers
+from huggingface_hub.errors import StrictDataclassError
 
+from hf_spans.core.configuration import SpansConfig
 from hf_spans.core.examples import load_rows
 from hf_spans.core.registry import TASK_PACKAGES, get_task, task_of
 from hf_spans.data.problems import DataError
@@ -23,7 +26,12 @@ def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
     if Path(model).is_dir() and not Path(model, "config.json").exists():
         raise DataError(f"{model} holds no finished model. If its run was stopped, start that run again to finish it.")
     config = load_config(model, options.get("revision"))
-    return transformers.pipeline(task or task_of(config).name, model=str(model), **options)
+    if task and isinstance(config, SpansConfig) and task != task_of(config).name:
+        raise DataError(f"{model} is a model for {task_of(config).name}, not for {task}.")
+    try:
+        return transformers.pipeline(task or task_of(config).name, model=str(model), trust_remote_code=False, **options)
+    except JSONDecodeError as error:
+        raise DataError(f"{model} is damaged: one of its files is cut off, or is not JSON ({error}).") from error
 
 
 def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], **reading: Any) -> Examples:
@@ -37,7 +45,9 @@ def load_config(name: str | Path, revision: str | None = None) -> Any:
     if Path(name).is_file():
         raise DataError(f"{name} is a file, and a model is a folder or a Hub id.")
     try:
-        return transformers.AutoConfig.from_pretrained(name, revision=revision)
+        return transformers.AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (TypeError, AttributeError, KeyError, StrictDataclassError) as error:
+        raise DataError(f"{name} is damaged: its config.json does not describe a model ({error}).") from error
     except OSError as error:
         if Path(name).is_dir():
             raise

@@ -1,7 +1,5 @@
 """What a run will do, settled before any training starts."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
@@ -12,6 +10,7 @@ from hf_spans.core.adapters import check_pushable
 from hf_spans.core.ensemble import RULES
 from hf_spans.core.task import Task
 from hf_spans.data.folds import assign_folds
+from hf_spans.data.memos import digest
 from hf_spans.data.problems import DataError, count, some
 from hf_spans.data.rows import Examples, Row, has_text, texts_of
 from hf_spans.encoders.creation import ENCODERS
@@ -175,7 +174,3 @@ def _split(
 def _without_folder(name: str, value: Any) -> Any:
     """The record is saved beside the model, so it knows a file by its name and size, and not by its path."""
     return [Path(value).name, Path(value).stat().st_size] if name == "word_vectors" else value
-
-
-def digest(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()

@@ -1,22 +1,26 @@
-"""A file of rows in, the same rows with their results out."""
+"""A file of rows in, the same rows with their results out, in bounded memory."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hf_spans.data.conll import conll_lines
-from hf_spans.data.problems import DataError
-from hf_spans.data.reading import Table, file_format, read_table
+from hf_spans.data.files import layout_in
+from hf_spans.data.problems import BadRowsError, DataError, collected_warnings
+from hf_spans.data.reading import open_table
 from hf_spans.data.rows import Row
-from hf_spans.data.writing import check_writable, write_file, write_table
-from hf_spans.reports.highlights import Highlighted
-from hf_spans.reports.pages import check_replaceable
-from hf_spans.training.processes import Process, map_rows
+from hf_spans.data.saving import discard, naming_a_full_disk, replacing
+from hf_spans.data.table import Source, Table
+from hf_spans.reports.answers import Answered, AnswerFile, result_columns, with_results
+from hf_spans.training.processes import Process, shared_results
 from hf_spans.workflows.loading import load_pipeline, rows_for
 
-_CONLL, _HTML = ".conll", ".html"
 _ALONE = Process()
+_MOST_FAULTS = 10  # Parts of the file whose bad rows one message lists.
+
+Part = tuple[Table, list[Row]]
 
 
 def predict(
@@ -27,65 +31,61 @@ def predict(
     *,
     process: Process = _ALONE,
     **reading: Any,
-) -> pd.DataFrame:
-    """The input's columns plus the results, written to `output` if it is given.
+) -> Any:
+    """The input's columns plus the results: as a DataFrame, or written to `output`, which gives the number of rows.
 
     `model` is a folder, a Hub id or a pipeline; `reading` takes the options of `load_rows`. Where the input already has
     a column with a result's name, all the results' names get the prefix `predicted_`. An `output` that exists is
-    replaced only if it holds earlier predictions, or with `overwrite`. With the `launched_process()`, every process
-    must make this call: each answers a share of the rows, and the first writes them all.
+    replaced only if it holds earlier predictions for these rows, or with `overwrite`. Called again after a stop, it
+    carries on. With the `launched_process()`, every process must make this call: each answers a share of the rows, and
+    the first writes them all.
     """
-    table = read_table(data, reading.pop("encoding", None))
-    if output is not None:
-        check_writable(Path(output), _CONLL, _HTML)
-        if Path(output).resolve() == Path(table.name).resolve():
-            raise DataError(f"--output {output} is the input file. Name another.")
+    source = open_table(data, **layout_in(reading))
     pipeline = load_pipeline(model)
-    rows = rows_for(pipeline, table, "predict", **reading).rows
-    if output is not None:
-        _check_output(Path(output), pipeline, rows[0], overwrite)
-    return add_results(pipeline, table, rows, output, process)
+    file = None if output is None else AnswerFile(Path(output), pipeline, source)
+    if file:
+        file.check(overwrite)
+    total, parts = _checked(pipeline, source, reading, file)
+    unfinished = file.path.with_name(f".{file.path.name}.unfinished") if file else None
+    waiting: deque[Part] = deque()  # The model reads a part ahead of its results.
+
+    def chunks() -> Iterator[list[Row]]:
+        for part in parts:
+            waiting.append(part)
+            yield part[1]
+
+    answered = (
+        Answered(*waiting.popleft(), own) for own in shared_results(pipeline, chunks(), total, process, unfinished)
+    )
+    if not file or not unfinished:
+        frames = [with_results(pipeline, each, result_columns(pipeline, each.rows[0])) for each in answered]
+        return pd.concat(frames, ignore_index=True) if frames else source.whole().frame
+    if process.process_index:
+        return sum(len(each.rows) for each in answered)
+    with naming_a_full_disk(file.path), replacing(file.path, unfinished) as stream:
+        file.write(answered, stream)
+    discard(unfinished)
+    return total
 
 
-def add_results(
-    pipeline: Any, table: Table, rows: list[Row], output: str | Path | None, process: Process = _ALONE
-) -> pd.DataFrame:
-    results = map_rows(lambda chunk: list(pipeline.results(chunk)), rows, "predicting", process)
-    added = pd.DataFrame(map(pipeline.flatten, rows, results), index=table.frame.index)
-    while {str(name).strip().lower() for name in table.frame} & {name.lower() for name in added}:
-        added = added.add_prefix("predicted_")
-    frame = pd.concat([table.frame, added], axis=1).reset_index(drop=True)
-    if output is None or process.process_index:
-        return frame
-    if file_format(Path(output)) == _HTML:
-        Highlighted.of(pipeline, rows, results).save(output, overwrite=True)
-    elif file_format(Path(output)) == _CONLL:
-        sentences = zip(
-            table.with_class_names().to_numpy(object), map(pipeline.tagged_words, rows, results), strict=True
-        )
-        write_file("".join(conll_lines(cells, *tagged) for cells, tagged in sentences), Path(output))
-    else:
-        write_table(frame, output, guard=list(added))
-    return frame
-
-
-def _check_output(path: Path, pipeline: Any, row: Row, overwrite: bool) -> None:
-    is_replaced = path.exists() and path.stat().st_size and not overwrite
-    if file_format(path) == _HTML:
-        pipeline.check_highlights()
-        if is_replaced:
-            check_replaceable(path)
-    elif file_format(path) == _CONLL:
-        pipeline.tagged_words(row, next(pipeline.results([row])))  # Another task refuses now, and not after every row.
-        if is_replaced:  # Predicted tags look like any others.
-            raise DataError(f"{path} exists. Name another --output, or pass --overwrite.")
-    elif is_replaced:
-        result_names = list(pipeline.flatten(row, next(pipeline.results([row]))))
+def _checked(pipeline: Any, source: Source, reading: Any, file: AnswerFile | None) -> tuple[int, Iterable[Part]]:
+    """Go through the file once, so that its faults show before any work. Returns its rows' number, and its parts."""
+    total, faults, part = 0, [], None
+    for table in source.parts():
+        total += len(table.frame)
         try:
-            names = [str(name).replace("predicted_", "") for name in read_table(path).frame]
-        except DataError:
-            names = []
-        if names[-len(result_names) :] != result_names:
-            raise DataError(
-                f"{path} exists, and does not hold predictions. Name another --output, or pass --overwrite."
-            )
+            part = table, rows_for(pipeline, table, "predict", **reading).rows
+        except BadRowsError as error:
+            faults.append(str(error))
+            if len(faults) == _MOST_FAULTS:
+                break
+        if file:
+            file.check_part(table, total)
+    if faults:
+        raise DataError("\n".join(faults))
+
+    def again(table: Table) -> Part:
+        with collected_warnings():  # They have been shown.
+            return table, rows_for(pipeline, table, "predict", **reading).rows
+
+    return total, [part] if part and len(part[1]) == total else map(again, source.parts())

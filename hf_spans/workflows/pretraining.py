@@ -6,25 +6,27 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from datasets import Dataset
-from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling, Trainer, set_seed
+from transformers import AutoModelForMaskedLM, AutoTokenizer, DataCollatorForLanguageModeling, set_seed
 from transformers.trainer import PrinterCallback
 
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.modeling import longest_input
 from hf_spans.core.processing import WindowTokenizer
 from hf_spans.core.publishing import save
+from hf_spans.data.memos import digest
 from hf_spans.data.problems import DataError, count
+from hf_spans.data.saving import naming_a_full_disk, write_json
 from hf_spans.data.texts import read_texts
-from hf_spans.data.writing import write_json
 from hf_spans.encoders.creation import ENCODERS, new_encoder
 from hf_spans.encoders.mlstm import MLstmConfig, MLstmEncoder, MLstmLanguageModel
 from hf_spans.registration import register
 from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.faults import CheckedTrainer
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint, read_json
 from hf_spans.training.processes import wait_for_everyone
 from hf_spans.training.progress import say
 from hf_spans.workflows.loading import load_config
-from hf_spans.workflows.planning import digest, weight_shaping
+from hf_spans.workflows.planning import weight_shaping
 
 _WINDOW = 256
 _HELD_OUT_PARTS, _MOST_HELD_OUT = 20, 200
@@ -43,7 +45,7 @@ def pretrain(
     """Save a folder that serves as an `encoder`, and return the loss on held-out texts before and after.
 
     A Hub encoder learns to fill in masked tokens, and `mlstm` to foretell the next byte. Called again, it carries on.
-    `reading` takes `text_column` and `encoding`.
+    `reading` takes `text_column` and the options of `read_table`.
     """
     register()
     args = args if isinstance(args, SpanTrainingArguments) else SpanTrainingArguments(output_dir=str(args))
@@ -72,7 +74,7 @@ def pretrain(
     working = folder.unfinished / "training"
     args = args.fitted(model, len(windows)).changed(output_dir=str(working), prediction_loss_only=True)
     collator = DataCollatorForLanguageModeling(tokenizer, mlm=not isinstance(model, MLstmLanguageModel))
-    trainer = Trainer(model, args, collator, windows, held_out or None)
+    trainer = CheckedTrainer(model, args, collator, windows, held_out or None)
     trainer.remove_callback(PrinterCallback)
     say(
         args,
@@ -87,7 +89,8 @@ def pretrain(
         folder.open()
     wait_for_everyone()
     metrics = held_out_loss("loss_before")
-    trainer.train(resume_from_checkpoint=last_whole_checkpoint(working))
+    with naming_a_full_disk(args.output_dir):
+        trainer.train(resume_from_checkpoint=last_whole_checkpoint(working))
     metrics |= held_out_loss("loss_after")
     if isinstance(model, MLstmLanguageModel):
         model.config.is_pretrained = True

@@ -15,7 +15,8 @@ from hf_spans.core.publishing import save
 from hf_spans.core.registry import get_task
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import Examples, Row
-from hf_spans.data.writing import replacing, write_json, write_table
+from hf_spans.data.saving import discard, naming_a_full_disk, write_file, write_json
+from hf_spans.data.writing import write_table
 from hf_spans.hub.cards import Score, write_card
 from hf_spans.hub.uploads import open_repository, saying_how_to_retry
 from hf_spans.registration import register
@@ -124,13 +125,15 @@ def train(
         seconds = (read_json(run.folder.path / "metrics.json") or {}).get("training_seconds")
         say(args, f"{args.output_dir} already holds this run's model, so nothing is trained.")
     else:
-        _train_and_save(run)
+        with naming_a_full_disk(args.output_dir):
+            _train_and_save(run)
         seconds = round(time.perf_counter() - started, 1)
 
     trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
     trained.metrics = _metrics(run, trained, headline or names[0], eval_examples) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
+        discard(run.folder.unfinished)  # A run that was stopped while it tidied up leaves that.
         _save_scores(trained, run.folder.path)
         print_scores(trained.metrics)
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
@@ -153,8 +156,7 @@ def _save_scores(trained: TrainedModel, folder: Path) -> None:
     ]
     calibration = {name: value for name, value in metrics["calibration"].items() if name != "settings"}
     model.keep_scores({"metric": metrics["metric"], "results": results, "calibration": calibration} if results else {})
-    with replacing(folder / "config.json") as scratch:
-        model.config.to_json_file(scratch)
+    write_file(model.config.to_json_string(), folder / "config.json")
     write_card(model.card(), folder)
 
 

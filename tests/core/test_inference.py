@@ -40,5 +40,5 @@ def test_batches_shrink_when_memory_runs_out_and_stay_small():
 
 
 def test_one_text_that_does_not_fit_is_named():
-    with pytest.raises(torch.OutOfMemoryError, match="one text of 200 tokens"):
+    with pytest.raises(MemoryError, match="one text of 200 tokens"):
         run_with_room_for(100, [10, 200])

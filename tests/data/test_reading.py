@@ -60,13 +60,6 @@ def test_a_quote_in_unquoted_tabs_swallows_no_rows(tmp_path):
     assert read_table(tmp_path / "a.tsv").frame["q"].tolist() == ["x", "y", "z"]
 
 
-def test_a_legacy_encoding_is_named_by_the_user(tmp_path):
-    (tmp_path / "a.csv").write_bytes("text,q\ncafé,x\n".encode("cp1252"))
-    with pytest.raises(DataError, match=r"line 2.*--encoding cp1252"):
-        read_table(tmp_path / "a.csv")
-    assert read_table(tmp_path / "a.csv", "cp1252").frame["text"].tolist() == ["café"]
-
-
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from hf_spans import read_table, write_table
-from hf_spans.data.writing import replacing
+from hf_spans.data.saving import replacing
 
 FRAME = pd.DataFrame({"own": ["=1+1", "007", "a\rb"], "added": ["=1+1", "@you", "fine"]})
 
@@ -25,6 +25,6 @@ def test_other_formats_stay_exact(tmp_path, name):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "a.csv").write_text("old")
     with pytest.raises(OSError), replacing(tmp_path / "a.csv") as scratch:
-        scratch.write_text("ha")
+        scratch.write(b"ha")
         raise OSError("disk full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -38,7 +38,7 @@ def test_predict_writes_a_page(one_stage, tmp_path):
     command = ["predict", one_stage.args.output_dir, write_rows(tmp_path / "new.csv", ROWS[:2]), "--output"]
     main([*command, str(tmp_path / "out.html")])
     assert marked((tmp_path / "out.html").read_text()) == ["great", "awful"]
-    with pytest.raises(SystemExit, match="top_k cannot be highlighted"):
+    with pytest.raises(SystemExit, match="top_k or per_word cannot be highlighted"):
         main([*command, str(tmp_path / "out.html"), "--top_k", "2"])
 
 

@@ -32,8 +32,8 @@ def test_two_processes_train_as_one_does(tmp_path, kind):
 COUNTED = """
 from hf_spans import SpanExtractionPipeline as pipeline
 from hf_spans.cli import main
-results = pipeline.results
-pipeline.results = lambda self, rows: print(f"answering {len(rows)}.") or results(self, rows)
+preprocess = pipeline.preprocess
+pipeline.preprocess = lambda self, rows: print(f"answering {len(rows)}.") or preprocess(self, rows)
 main()
 """
 

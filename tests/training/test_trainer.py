@@ -62,7 +62,7 @@ def test_a_step_in_parts_has_the_gradient_of_the_whole(aspects, tmp_path, monkey
     (whole := model(**batch).loss).backward()
     expected = [each.grad for each in model.parameters()]
     model.zero_grad()
-    monkeypatch.setattr("hf_spans.training.trainer.token_budget", lambda device: 25)
+    monkeypatch.setattr("hf_spans.training.stepping.token_budget", lambda device: 25)
     model.head.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[1].numel()))
     trainer.current_gradient_accumulation_steps = 1
     torch.testing.assert_close(trainer.training_step(model, batch), whole.detach())

@@ -9,8 +9,8 @@ from hf_spans.data.cells import unflattened
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import infer_labels, label_text, match_label
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 
 logger = logging.getLogger(__name__)
 

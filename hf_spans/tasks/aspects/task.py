@@ -10,8 +10,8 @@ from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 from hf_spans.encoders.defaults import is_chinese, pretrained_for
 from hf_spans.tasks.aspects import columns, scoring
 from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel, AutoModelForAspectSentiment

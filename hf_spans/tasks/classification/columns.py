@@ -11,8 +11,8 @@ from hf_spans.data.cells import is_list, unflattened
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import commonest_spellings, label_text, match_label
 from hf_spans.data.problems import DataError, RowProblems, count, some
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 from hf_spans.tasks.classification.skew import count_labels
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 from hf_spans.encoders.defaults import pretrained_for
 from hf_spans.metrics.ranking import LabelTable
 from hf_spans.tasks.classification import columns, scoring, skew, tuning
@@ -32,6 +32,7 @@ class DocumentClassification(Task):
     default_model = DEFAULT_CHECKPOINT
     models = (DocumentClassificationModel, ClassifierEnsembleModel)
     tuned_setting = "thresholds"
+    most_labels = 50_000
     inherited = ("lowercase", "multi_label")
     ensemble = ClassifierEnsembleModel
     auto_model = AutoModelForDocumentClassification

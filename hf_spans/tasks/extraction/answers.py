@@ -8,9 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hf_spans.data.cells import is_list, unflattened, whole_number
+from hf_spans.data.cells import is_blank, is_list, unflattened, whole_number
 from hf_spans.data.problems import DataError, RowProblems
-from hf_spans.data.reading import is_blank
 from hf_spans.data.rows import Row, encodable, texts_of
 from hf_spans.text.spans import Span, WordEdges, is_quoted, join_pieces, locate, locate_pieces, merge_touching
 

@@ -37,7 +37,7 @@ def best_spans(texts: Sequence[str], boundaries: Sequence[Boundaries], search: S
             as_result(
                 text, span, score, _pieces(text, span, own, read, search.piece_threshold) if search.pieces else None
             )
-            for span, score in candidates or [(NO_ANSWER, 0.0)]
+            for span, score in candidates or [Candidate(NO_ANSWER, 0.0)]
         ]
         for text, own, read, candidates in zip(texts, units, boundaries, by_text, strict=True)
     ]

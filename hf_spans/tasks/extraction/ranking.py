@@ -81,8 +81,10 @@ class Units(NamedTuple):
             order: Iterable[Any] = _highest_first(weights[i], best[i])
             if words is not None and search.overlap_references:
                 kept = np.flatnonzero(allowed[i])
-                edges = (each[i].ravel()[kept] for each in words)
-                order = kept[by_expected_overlap(*edges, weights[i, kept], search.overlap_references, search.top_k)]
+                first, last = (each[i].ravel()[kept] for each in words)
+                order = kept[
+                    by_expected_overlap(first, last, weights[i, kept], search.overlap_references, search.top_k)
+                ]
             for tried, last in (divmod(int(each), len(lasts)) for each in order):
                 span = Span(self.starts.item(i, firsts.item(i, tried)), self.ends.item(i, last))
                 yield Candidate(span, scores.item(i, tried, last))

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hf_spans.data.cells import is_list, named, unflattened, whole_number
+from hf_spans.data.cells import is_blank, is_list, is_missing, named, unflattened, whole_number
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import match_label
+from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
 from hf_spans.data.problems import DataError, RowProblems, count
-from hf_spans.data.reading import Table, is_blank, is_missing
 from hf_spans.data.rows import Examples, Row, encodable
+from hf_spans.data.table import Table
 from hf_spans.tasks.tagging.words import as_characters, as_runs, covering, from_words, placed
 from hf_spans.text.spans import Span
 from hf_spans.text.tags import OUTSIDE, Labelled, is_tag, runs_of, span_labels
@@ -42,6 +43,9 @@ def read_words(rows: list[Row], column: str, problems: RowProblems) -> None:
     for row in rows:
         if (words := words_in(row["words"])) is None:
             problems.add(row["row"], f"{column!r} is not a list of strings", 'Write it as ["news", "about", "Obama"]')
+        elif sum(map(len, words)) + len(words) > LONGEST_TEXT:
+            problems.add(row["row"], f"{column!r} {TOO_LONG}", "Split it")
+            words = []
         row |= from_words(list(map(encodable, words or [])))
 
 

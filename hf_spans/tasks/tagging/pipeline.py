@@ -162,7 +162,7 @@ class SpanTaggingPipeline(SpansPipeline):
             return super()._checked(number, given, keywords)
         if (words := words_in(given[column] if column else given)) is None:
             raise ValueError(f"Row {number}: {column or WORDS.name!r} must be a list of strings.")
-        return from_words(words)
+        return from_words(words) | super()._checked(number, " ".join(words), {})
 
 
 def _on_shared_words(row: Row, readings: list[Reading]) -> RowOutput:

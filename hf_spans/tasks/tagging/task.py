@@ -11,8 +11,8 @@ from hf_spans.core.pipeline import Highlight
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
 from hf_spans.data.problems import RowProblems
-from hf_spans.data.reading import Table
 from hf_spans.data.rows import Examples, Row
+from hf_spans.data.table import Table
 from hf_spans.encoders.defaults import pretrained_for
 from hf_spans.tasks.tagging import columns, scoring
 from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForSpanTagging, is_token_classifier

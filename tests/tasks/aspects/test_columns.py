@@ -91,7 +91,7 @@ def test_xml_leaves_out_what_is_not_mentioned(tmp_path):
     [
         (XML[:-20], "not well-formed XML: .*line 8"),
         ("<a/>", "no <sentence>"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><sentence><text>&b;</text></sentence>', "EntitiesForbidden"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><sentence><text>&b;</text></sentence>', "not expanded"),
     ],
 )
 def test_bad_xml(tmp_path, content, message):

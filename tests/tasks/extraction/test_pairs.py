@@ -60,7 +60,8 @@ def test_every_parameter_gets_a_gradient(pipe):
 
 def test_predict_gives_each_text_its_columns(pipe, tmp_path):
     for name in ("out.csv", "out.csv", "out.parquet"):
-        frame = hf_spans.predict(pipe, PAIRS[-1:], tmp_path / name)
+        hf_spans.predict(pipe, PAIRS[-1:], tmp_path / name)
+        frame = hf_spans.predict(pipe, PAIRS[-1:])
     assert frame.loc[0, ["q_answer", "r_pieces"]].tolist() == ["rude host", [[5, 9], [19, 23]]]
 
 
