@@ -23,8 +23,8 @@ from hf_spans.core.registry import get_task
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SNIPPET = re.compile(r"```(sh|python)\n(.*?)```", re.DOTALL)
-# These install packages, run these very tests, or need an environment with transformers 4.
-NOT_RUN = re.compile(r"^(pip install|pytest)|--peer_python")
+# These install packages, run these very tests, need an environment with transformers 4, or take minutes.
+NOT_RUN = re.compile(r"^(pip install|pytest)|--peer_python|growth.py")
 # A launcher starts its script as Python would. Tests of their own cover several processes.
 LAUNCHER = re.compile(r"^(accelerate launch( --multi_gpu)?|torchrun( --\w+ \S+)*|python) ")
 ASPECT_ROWS = labelled("aspect-sentiment", 40)
@@ -106,7 +106,7 @@ def test_snippets_run(page, hub, checkpoints, one_stage, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("great soup\npositive\nexit\n"))
     monkeypatch.setattr("gradio.Blocks.launch", lambda *args, **kwargs: None)  # It would serve for ever.
     write_files(page.stem)
-    if page.stem in ("looking", "pipeline", "speed"):
+    if page.stem in ("looking", "pipeline", "smaller"):
         shutil.copytree(one_stage.args.output_dir, "runs/tweets")
     if page.stem == "features":
         main(

@@ -142,7 +142,7 @@ class File:
         )
         if sum("\ufffd" in run for run in as_utf8) < len(as_utf8) / 3:
             raise DataError(f"{self.name} mixes UTF-8 with another encoding. Save it as UTF-8, or pass --encoding.")
-        if encoding.endswith("1252") and sum(len(run) > 3 for run in as_guessed) > len(as_guessed) / 3:
+        if encoding.endswith("1252") and sum(len(run) > 2 for run in as_guessed) > len(as_guessed) / 3:
             raise DataError(f"{self.name} is in another script's encoding. Name it, as in --encoding cp1251.")
         word = re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(encoding, "replace"))
         logger.warning(f"{self.name} is read as {encoding}, as in {word and word[0]!r}. --encoding names another.")
