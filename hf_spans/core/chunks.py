@@ -6,22 +6,14 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from hf_spans.data.rows import Row, texts_of
-from hf_spans.data.table import CHARACTERS_IN_A_PART, ROWS_IN_A_PART
+from hf_spans.data.table import bounded
 
 T = TypeVar("T")
 _ROWS_OF_A_STREAM = 128  # Fewer, so that its first results come soon.
 
 
 def chunks_of(rows: Iterable[Row], is_stream: bool = False) -> Iterator[list[Row]]:
-    chunk, characters, most = [], 0, _ROWS_OF_A_STREAM if is_stream else ROWS_IN_A_PART
-    for row in rows:
-        chunk.append(row)
-        characters += sum(map(len, texts_of(row)))
-        if len(chunk) == most or characters >= CHARACTERS_IN_A_PART:
-            yield chunk
-            chunk, characters = [], 0
-    if chunk:
-        yield chunk
+    return bounded(rows, texts_of, _ROWS_OF_A_STREAM if is_stream else None)
 
 
 def one_ahead(function: Callable[[list[Row]], T], chunks: Iterator[list[Row]]) -> Iterator[T]:

@@ -34,7 +34,8 @@ class CudaRecorder:
     def record(self, work: Callable[[], Outputs]) -> tuple[Callable[[], None], Outputs]:
         """What replays the work, and the tensors that it fills. Recording itself computes nothing."""
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, self.pool, self.stream, capture_error_mode="thread_local"):
+        # A capture that fails does not go back to the usual stream by itself.
+        with torch.cuda.stream(self.stream), torch.cuda.graph(graph, self.pool, self.stream, "thread_local"):
             outputs = work()
         return graph.replay, outputs
 

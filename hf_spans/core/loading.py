@@ -31,8 +31,12 @@ class DamagedModelError(LookupError):
     """No ValueError or OSError either, for the same reason."""
 
 
+def is_exported(model_or_config: Any) -> bool:
+    return hasattr(model_or_config, "export_config") or hasattr(model_or_config, "original_config")
+
+
 def refuse_exported(model_or_config: Any, what: str) -> None:
-    if hasattr(model_or_config, "export_config") or hasattr(model_or_config, "original_config"):
+    if is_exported(model_or_config):
         raise ValueError(f"An ONNX model cannot be {what}. Use the model that it was exported from.")
 
 

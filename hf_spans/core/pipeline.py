@@ -15,7 +15,7 @@ from hf_spans import __version__
 from hf_spans.core.chunks import chunks_of, one_ahead
 from hf_spans.core.exported import OnnxPart
 from hf_spans.core.graphs import GraphReplay
-from hf_spans.core.loading import fingerprint
+from hf_spans.core.loading import fingerprint, is_exported
 from hf_spans.core.publishing import Publishable
 from hf_spans.data.cells import is_blank, is_list, is_missing
 from hf_spans.data.columns import Role, find_column
@@ -189,6 +189,7 @@ class SpansPipeline(Pipeline):
     def _readings(self, inputs: Encoded, batch_size: int | None, cuda_graphs: bool, **options: Any) -> list[list[Any]]:
         """What each member makes of each row."""
         by_member = []
+        cuda_graphs = cuda_graphs and not is_exported(self.model)
         for (member, _), (processor, encoded) in zip(self._members, inputs.by_member, strict=True):
             processor.replay = (processor.replay or GraphReplay.on(self.device)) if cuda_graphs else None
             by_member.append(processor.read(member, inputs.rows, encoded, batch_size, **options))

@@ -43,11 +43,11 @@ class Processor(ABC):
     def collate(self, windows: list[Features]) -> dict[str, Tensor]:
         return pad_batch(windows, self.padding)
 
-    def for_replay(self, batch: Mapping[str, Tensor]) -> dict[str, Tensor] | None:
+    def for_replay(self, batch: Mapping[str, Tensor], most_tokens: int) -> dict[str, Tensor] | None:
         """The batch, padded to one of a few lengths; or None if no CUDA graph can take it."""
         length = batch["input_ids"].shape[1]
         has_several_windows = "window_lengths" in batch and batch["window_lengths"].shape[1] > 1
-        if length > self.longest_replayed or has_several_windows:
+        if length > self.longest_replayed or has_several_windows or batch["input_ids"].numel() > most_tokens:
             return None
         added = min(-length % LENGTH_STEP, self.longest_replayed - length)
         return {
@@ -61,7 +61,7 @@ class Processor(ABC):
         """`batch_outputs`, with small batches replayed once the processor has a `replay`."""
 
         def replayed(**batch: Tensor) -> Outputs:
-            if self.replay and batch["input_ids"].numel() <= _MOST_TOKENS_REPLAYED and (own := self.for_replay(batch)):
+            if self.replay and (own := self.for_replay(batch, _MOST_TOKENS_REPLAYED)):
                 return self.replay(forward, own)
             return forward(**batch)
 

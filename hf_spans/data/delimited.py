@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,20 +17,25 @@ from hf_spans.data.limits import LONGEST_LINE
 from hf_spans.data.problems import DataError
 from hf_spans.data.table import Source
 
+logger = logging.getLogger(__name__)
+
 _DELIMITERS = ",\t;|"
 _RECORDS_TO_SNIFF = 50
 
 
 def read_delimited(file: File) -> Source:
     delimiter = _delimiter(file)
-    is_unquoted = delimiter == "\t" and _has_no_quoting(file)
+    dialect: dict[str, Any] = {"strict": True}
+    if delimiter == "\t" and _has_no_quoting(file):
+        dialect = {"quoting": csv.QUOTE_NONE}
+    elif _has_spaced_separators(_first_records(file.head, delimiter)):
+        logger.warning(f"{file.name} has spaces after every separator, which are taken for no part of a cell.")
+        dialect["skipinitialspace"] = True
 
     def records() -> Iterator[list[str]]:
         number = 0
         try:
-            for record in _parse(
-                file.lines(), delimiter, **{"quoting": csv.QUOTE_NONE} if is_unquoted else {"strict": True}
-            ):
+            for record in _parse(file.lines(), delimiter, **dialect):
                 number += 1
                 yield record
         except csv.Error as error:
@@ -44,12 +50,16 @@ def read_delimited(file: File) -> Source:
 def is_prose(head: str) -> bool:
     """No header, which would name a text, and no separator that most lines have as often with no space after it."""
     by_delimiter = {each: list(filter(None, _first_records(head, each))) for each in _DELIMITERS}
-    has_header = any(find_column(record, TEXT, {}) for records in by_delimiter.values() for record in records[:3])
+    has_header = any(
+        find_column(record, TEXT, {}) and not _reads_as_sentence(record)
+        for records in by_delimiter.values()
+        for record in records[:3]
+    )
     has_header |= re.match(r"\s*[A-Za-z_]+\r?\n", head) is not None  # A lone word may name its column.
 
     def makes_columns(records: list[list[str]]) -> bool:
         whole = [record for record in records if len(record) == _width(records) > 1]
-        in_sentences = sum(all(cell.startswith(" ") for cell in record[1:]) for record in whole)
+        in_sentences = sum(map(_reads_as_sentence, whole))
         return len(whole) > max(len(records) * 0.8, 1) and in_sentences < len(whole) / 2
 
     return not has_header and not any(map(makes_columns, by_delimiter.values()))
@@ -67,15 +77,26 @@ def _delimiter(file: File) -> str:
         header = find_header(records) or 0
         width = len(file.layout.column_names or ()) or _width(records)
         is_named = bool(records) and is_familiar(records[header])
-        whole = fmean([len(record) == width for record in records[header:] if record] or [0])
+        whole = fmean([len(record) == width for record in records[header if is_named else 0 :] if record] or [0])
         stray_quotes = fmean([cell.count('"') % 2 for record in records for cell in record] or [0])
-        return is_named, width > 1, whole, -stray_quotes, delimiter == "\t" and width > 1, width
+        has_columns = width > 1 and (is_named or (whole >= 0.5 and header < len(records) - 1))
+        return is_named, has_columns, whole, -stray_quotes, delimiter == "\t" and width > 1, width
 
     fits = {delimiter: fit(delimiter) for delimiter in _DELIMITERS}
     best, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
     if fits[best] == fits[second] and fits[best][1]:
         raise DataError(f"{file.name} could be separated by {best!r} or by {second!r}. Say which with --delimiter.")
     return best
+
+
+def _reads_as_sentence(record: Sequence[str]) -> bool:
+    return any(record[1:]) and all(cell.startswith(" ") for cell in record[1:] if cell)
+
+
+def _has_spaced_separators(records: Sequence[Sequence[str]]) -> bool:
+    """As one types a table by hand: `1, soup, good`. Within a quoted cell a separator may lack its space."""
+    spaced = [_reads_as_sentence(record) for record in records if any(record[1:])]
+    return len(spaced) > 1 and spaced[0] and fmean(spaced) > 0.9
 
 
 def _has_no_quoting(file: File) -> bool:

@@ -23,6 +23,7 @@ from hf_spans.data.problems import DataError
 logger = logging.getLogger(__name__)
 
 _BLOCK = 1_000_000
+_LEAST_CONFIDENCE = 0.01
 # With other single-byte encodings among the choices, short Western files are often misread.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -65,9 +66,13 @@ class File:
         with self.opened() as stream:  # Blocks of plain ASCII say nothing.
             blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
             sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        guess = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS)
+        found = guess["encoding"] or "utf-8"  # It has no name for text with control characters.
+        if guess["confidence"] < _LEAST_CONFIDENCE:
+            raise DataError(f"{self.name} has an unusual encoding, or several. Name it, as in --encoding cp1251.")
         if not found.lower().startswith("utf"):
-            self._tell_of_guess(found, sample)
+            word = re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(found, "replace"))
+            logger.warning(f"{self.name} is read as {found}, as in {word and word[0]!r}. --encoding names another.")
         return found
 
     @cached_property
@@ -135,14 +140,3 @@ class File:
                     f"{self.name}, line {number}: not {encoding} text. Save the file as UTF-8, or name its encoding, "
                     "as in --encoding cp1252."
                 ) from error
-
-    def _tell_of_guess(self, encoding: str, sample: bytes) -> None:
-        as_utf8, as_guessed = (
-            re.findall(r"[^\0-\x7f]+", sample.decode(each, "replace")) for each in ("utf-8", encoding)
-        )
-        if sum("\ufffd" in run for run in as_utf8) < len(as_utf8) / 3:
-            raise DataError(f"{self.name} mixes UTF-8 with another encoding. Save it as UTF-8, or pass --encoding.")
-        if encoding.endswith("1252") and sum(len(run) > 2 for run in as_guessed) > len(as_guessed) / 3:
-            raise DataError(f"{self.name} is in another script's encoding. Name it, as in --encoding cp1251.")
-        word = re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(encoding, "replace"))
-        logger.warning(f"{self.name} is read as {encoding}, as in {word and word[0]!r}. --encoding names another.")

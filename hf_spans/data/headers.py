@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from statistics import median_low
 from typing import Any
 
 from hf_spans.data.cells import is_blank
@@ -27,10 +28,14 @@ def is_familiar(record: Record) -> bool:
 def find_header(records: Sequence[Record]) -> int | None:
     """The first row with a usual name that is wider than the titles above it; or else the first with two names."""
     filled = [sum(not is_blank(cell) for cell in record) for record in records[:_ROWS_ABOVE_A_HEADER]]
-    for i, cells in enumerate(filled):
-        is_set_apart = cells > max(filled[:i], default=0) or (not filled[i - 1] and cells == max(filled) and i < 5)
-        if cells and is_set_apart and is_familiar(records[i]):
-            return i
+    named = [
+        i
+        for i, cells in enumerate(filled)
+        if cells > max(filled[:i], default=0) or (0 < cells == max(filled) and not filled[i - 1] and i < 5)
+        if is_familiar(records[i])
+    ]
+    if named:  # A title may be such a name too.
+        return next((i for i in named if filled[i] >= median_low(filter(None, filled))), named[0])
     return next((i for needed in (2, 1) for i, cells in enumerate(filled) if cells >= needed), None)
 
 
@@ -42,13 +47,16 @@ def under_header(name: str, records: Callable[[], Iterable[Record]], layout: Lay
     width = len(names)
 
     def rows() -> Iterator[NumberedCells]:
-        too_wide = []
+        too_wide, empty_lines = [], []
         for number, record in enumerate(islice(records(), above, None), start=above + 1):
             cells = record if len(record) == width else [*record[:width], *[""] * (width - len(record))]
             if not all(map(is_blank, record[width:])):
                 too_wide.append(number)
-            elif width == 1:  # An empty cell is then a row, where an empty line is none.
-                yield number, cells if record else None
+            elif width == 1 and not record:  # So Excel saves an empty cell, if a row comes after it.
+                empty_lines.append(number)
+            elif width == 1:
+                yield from [*((each, [""]) for each in empty_lines), (number, cells)]
+                empty_lines.clear()
             else:  # Files that were joined repeat their header.
                 yield number, None if all(map(is_blank, cells)) or cells == names else cells
         if too_wide:
@@ -92,7 +100,7 @@ def _names_without_header(records: Sequence[Record]) -> list[str] | None:
     """
     width = max(i for i, cell in enumerate(records[0], start=1) if not is_blank(cell))
     rows = [list(map(str, own[:width])) for own in records if len(own) >= width and not all(map(is_blank, own))]
-    if width < 2 or any(map(is_blank, rows[0])) or rows.count(rows[0]) > len(rows) / 10 + 1 or is_familiar(rows[0]):
+    if width < 2 or any(map(is_blank, rows[0])) or rows.count(rows[0]) > len(rows) / 10 + 1:
         return None
     columns = list(zip(*rows, strict=True))
     others = sorted(range(width), key=lambda i: -sum(map(len, columns[i])))
@@ -100,7 +108,9 @@ def _names_without_header(records: Sequence[Record]) -> list[str] | None:
     if columns[fewest].count(rows[0][fewest]) < 2 or len(set(columns[fewest])) > len(rows) / 2:
         return None
     others.remove(fewest)
-    text = others.pop(0) if others else fewest
+    if is_familiar([rows[0][i] for i in others]) or rows.count(rows[0]) == columns[fewest].count(rows[0][fewest]):
+        return None
+    text = others.pop(0)
     names = {fewest: "label", text: "text"}
     for i in others:
         if sum(cell.strip() in whole for cell, whole in zip(columns[i], columns[text], strict=True)) > 0.9 * len(rows):

@@ -16,7 +16,7 @@ from hf_spans.data.table import Source
 _JSON_LINES = re.compile(r"\s*\{[^\r\n]*\}\s*[\r\n]\s*\{")
 
 
-def read_json(file: File) -> Source:
+def read_objects(file: File) -> Source:
     if _JSON_LINES.match(file.head) or not file.head.strip():
         return Source.of_dicts(file.name, lambda: _lines(file))
     try:

@@ -15,7 +15,7 @@ import pandas as pd
 from hf_spans.data import conll, fasttext, remote
 from hf_spans.data.delimited import is_prose, read_delimited
 from hf_spans.data.files import File, Layout, file_format
-from hf_spans.data.objects import read_json
+from hf_spans.data.objects import read_objects
 from hf_spans.data.problems import DataError, some
 from hf_spans.data.semeval import semeval_sentences
 from hf_spans.data.table import ROWS_IN_A_PART, NumberedCells, Source, Table
@@ -138,9 +138,9 @@ _READERS: dict[str, Callable[[File], Source]] = {
     ".tsv": _read_text,
     ".txt": _read_text,
     ".xlsx": read_workbook,
-    ".jsonl": read_json,
-    ".ndjson": read_json,
-    ".json": read_json,
+    ".jsonl": read_objects,
+    ".ndjson": read_objects,
+    ".json": read_objects,
     ".parquet": _read_parquet,
     ".xml": _read_xml,
     **dict.fromkeys((*conll.SUFFIXES, *fasttext.SUFFIXES), _read_text),

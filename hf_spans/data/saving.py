@@ -10,14 +10,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import psutil
 
 from hf_spans.data.problems import DataError
 
-_CONFIG, _CARD = "config.json", "README.md"
+_CONFIG, _CARD, _SCRATCH = "config.json", "README.md", ".partial"
 # How torch, safetensors, tokenizers and Arrow report a write that failed. Only the last raises an OSError.
 _FAILED_WRITE = re.compile(
     "No space left|File too large|quota exceeded|file write failed|unexpected pos|iostream error"
@@ -43,29 +42,41 @@ def naming_a_full_disk(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
+def _scratch(folder: Path, path: Path) -> Iterator[Path]:
+    """A free name in `folder` for what will become `path`. What killed processes left for that path goes first."""
+
+    def remove(scratch: Path) -> None:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.unlink(missing_ok=True)
+
+    name, own = path.resolve().name[:100], f"{os.getpid()}"
+    with naming_a_full_disk(path):
+        folder.mkdir(parents=True, exist_ok=True)
+        for left in folder.glob(f".{glob.escape(name)}.*{_SCRATCH}"):
+            owner = left.stem.rpartition(".")[2]
+            if owner == own or (owner.isdecimal() and not psutil.pid_exists(int(owner))):
+                remove(left)
+        try:
+            yield folder / f".{name}.{own}{_SCRATCH}"
+        finally:
+            remove(folder / f".{name}.{own}{_SCRATCH}")
+
+
+@contextmanager
 def replacing(path: Path, scratch_folder: Path | None = None) -> Iterator[IO[bytes]]:
     """A stream that takes the place of `path` once the block has finished. An ending of `.gz` compresses it."""
-    scratch = (scratch_folder or path.parent) / f".{path.name}.{os.getpid()}.partial"
-    try:
-        with naming_a_full_disk(path):
-            scratch.parent.mkdir(parents=True, exist_ok=True)
-            for left in scratch.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-                if (owner := left.suffixes[-2][1:]).isdecimal() and not psutil.pid_exists(int(owner)):
-                    left.unlink(missing_ok=True)  # Its process was killed.
-            with scratch.open("wb") as stream:
-                if path.suffix.lower() == ".gz":
-                    with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packing:
-                        yield packing  # type: ignore[misc]
-                else:
-                    yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            if path.exists():
-                shutil.copymode(path, scratch)  # A private file stays private.
-            scratch.replace(path)
-    finally:
-        if scratch.exists():
-            scratch.unlink()
+    with _scratch(scratch_folder or path.parent, path) as scratch:
+        with scratch.open("wb") as stream:
+            if path.suffix.lower() == ".gz":
+                with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packing:
+                    yield packing  # type: ignore[misc]
+            else:
+                yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if path.exists():
+            shutil.copymode(path, scratch)  # A private file stays private.
+        scratch.replace(path)
 
 
 def as_bytes(text: str) -> bytes:
@@ -90,9 +101,8 @@ def check_new_folder(path: Path) -> None:
 def new_folder(path: Path) -> Iterator[Path]:
     """A scratch folder that becomes `path`, which is absent or empty, once the block has finished."""
     path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with naming_a_full_disk(path), TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
-        (folder := Path(scratch, path.name)).mkdir()
+    with _scratch(path.parent, path) as folder:
+        folder.mkdir()
         yield folder
         if path.exists():
             path.rmdir()
@@ -102,24 +112,27 @@ def new_folder(path: Path) -> Iterator[Path]:
 @contextmanager
 def model_folder(path: str | Path) -> Iterator[Path]:
     """A scratch folder to save a model in, with any card that `path` has. Its files then move into `path`."""
-    Path(path).mkdir(parents=True, exist_ok=True)
-    with naming_a_full_disk(path), TemporaryDirectory(".partial", ".", path) as scratch:
+    with _scratch(Path(path), Path(path)) as scratch:
+        scratch.mkdir()
         if Path(path, _CARD).is_file():
             shutil.copy(Path(path, _CARD), scratch)
-        yield Path(scratch)
-        if Path(scratch, _CONFIG).exists():  # Of several processes, only one saves.
-            move_in(Path(scratch), Path(path))
+        yield scratch
+        if (scratch / _CONFIG).exists():  # Of several processes, only one saves.
+            move_in(scratch, Path(path))
 
 
 def final_place(folder: str | Path) -> Path:
     """Where the files end up that are saved in this folder, which may be a scratch one of `model_folder`."""
     path = Path(folder).resolve()
-    return next(each for each in (path, *path.parents) if each.suffix != ".partial")
+    return next(each for each in (path, *path.parents) if each.suffix != _SCRATCH)
 
 
 def move_in(staging: Path, folder: Path) -> None:
     """The config goes first and comes last, so that the folder never loads as a mix of two models."""
     (folder / _CONFIG).unlink(missing_ok=True)
+    for pattern in ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"):
+        for earlier in folder.glob(pattern):  # Weights in another number of files would be loaded first.
+            earlier.unlink()
     for staged in sorted(staging.iterdir(), key=lambda path: path.name == _CONFIG):
         if staged.is_dir():
             shutil.copytree(staged, folder / staged.name, copy_function=os.replace, dirs_exist_ok=True)

@@ -2,16 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import pandas as pd
 
 from hf_spans.data.cells import is_list, named
 from hf_spans.data.problems import DataError, list_rows
 
+T = TypeVar("T")
 ROWS_IN_A_PART, CHARACTERS_IN_A_PART = 2048, 1_000_000
 
 NumberedCells = tuple[int, Sequence[Any] | None]  # A row's number as its editor shows it. A blank row has no cells.
+
+
+def bounded(rows: Iterable[T], texts_in: Callable[[T], Iterable[str]], most: int | None = None) -> Iterator[list[T]]:
+    """Lists that are bounded in their rows and in their characters."""
+    part, characters = [], 0
+    for row in rows:
+        part.append(row)
+        characters += sum(map(len, texts_in(row)))
+        if len(part) == (most or ROWS_IN_A_PART) or characters >= CHARACTERS_IN_A_PART:
+            yield part
+            part, characters = [], 0
+    if part:
+        yield part
 
 
 @dataclass
@@ -79,17 +93,8 @@ class Source:
 
     def parts(self) -> Iterator[Table]:
         """Tables of a bounded size, each with a row or more."""
-        held: list[NumberedCells] = []
-        characters = 0
-        for number, cells in self.rows():
-            if cells is not None:
-                held.append((number, cells))
-                characters += sum(len(cell) for cell in cells if isinstance(cell, str))
-            if len(held) == ROWS_IN_A_PART or characters >= CHARACTERS_IN_A_PART:
-                yield self._table(held)
-                held, characters = [], 0
-        if held:
-            yield self._table(held)
+        filled = (row for row in self.rows() if row[1] is not None)
+        return map(self._table, bounded(filled, lambda row: [cell for cell in row[1] or () if isinstance(cell, str)]))
 
     def _table(self, rows: list[NumberedCells]) -> Table:
         filled = {number: cells for number, cells in rows if cells is not None}

@@ -1,7 +1,8 @@
 """Tables out to files, a part at a time."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -31,26 +32,31 @@ def write_table(frame: pd.DataFrame, path: str | Path, guard: Collection[str] = 
     """
     check_writable(Path(path))
     with replacing(Path(path)) as stream:
-        write_parts([frame], file_format(Path(path)), stream, guard)
+        write_parts([frame], file_format(Path(path)), stream, [column in guard for column in frame].__getitem__)
 
 
-def write_parts(frames: Iterable[pd.DataFrame], suffix: str, stream: IO[bytes], guard: Collection[str] = ()) -> None:
+def write_parts(
+    frames: Iterable[pd.DataFrame], suffix: str, stream: IO[bytes], is_guarded: Callable[[int], bool]
+) -> None:
+    """`is_guarded` takes a column's number."""
     if suffix == ".parquet":
         return _write_parquet(frames, stream)
     if suffix == ".xlsx":
         return write_sheet(frames, stream)
     for number, frame in enumerate(frames):
-        text = _json_lines(frame) if suffix == ".jsonl" else _delimited(frame, suffix, guard, has_header=not number)
+        text = (
+            _json_lines(frame) if suffix == ".jsonl" else _delimited(frame, suffix, is_guarded, has_header=not number)
+        )
         stream.write(as_bytes(text))
 
 
-def _delimited(frame: pd.DataFrame, suffix: str, guard: Collection[str], has_header: bool) -> str:
-    def written(cell: Any, is_guarded: bool) -> Any:
+def _delimited(frame: pd.DataFrame, suffix: str, is_guarded: Callable[[int], bool], has_header: bool) -> str:
+    def written(cell: Any, guards: bool) -> Any:
         if isinstance(cell, str):
-            return f"'{cell}" if is_guarded and cell.startswith(_FORMULA_STARTS) else cell
+            return f"'{cell}" if guards and cell.startswith(_FORMULA_STARTS) else cell
         return as_text(cell) if isinstance(cell, list | dict) else cell
 
-    guarded = [column in guard for column in frame]
+    guarded = list(map(is_guarded, range(frame.shape[1])))
     cells = pd.DataFrame(
         [list(map(written, row, guarded)) for row in frame.to_numpy(object)], None, frame.columns, object
     )
@@ -77,10 +83,11 @@ def _write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             return pyarrow.array([None if is_missing(cell) else encodable(as_text(cell)) for cell in cells])
 
     def shared(fields: tuple[Any, ...]) -> Any:
-        try:
-            return pyarrow.unify_schemas([pyarrow.schema([each]) for each in fields], promote_options="permissive")[0]
-        except pyarrow.ArrowException:
-            return fields[0].with_type(pyarrow.string())
+        with suppress(pyarrow.ArrowException):
+            field = pyarrow.unify_schemas([pyarrow.schema([each]) for each in fields], promote_options="permissive")[0]
+            if "struct<>" not in str(field.type):  # Parquet has no empty object.
+                return field
+        return fields[0].with_type(pyarrow.string())
 
     with TemporaryFile() as spool:
         schemas, sizes = [], []

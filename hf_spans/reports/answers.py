@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, cycle, islice, zip_longest
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,21 +15,20 @@ from hf_spans.data.conll import conll_lines
 from hf_spans.data.files import file_format
 from hf_spans.data.problems import DataError, collected_warnings
 from hf_spans.data.reading import open_table
-from hf_spans.data.rows import TEXT_ROLES, Row
+from hf_spans.data.rows import TEXT_ROLES, Examples, Row
 from hf_spans.data.saving import as_bytes
-from hf_spans.data.sheets import Coloured, check_fits
+from hf_spans.data.sheets import check_fits
 from hf_spans.data.table import Source, Table
 from hf_spans.data.writing import check_writable, write_parts
-from hf_spans.reports.highlights import Highlighted, stretches
+from hf_spans.reports.highlights import Highlighted, coloured_cell
 from hf_spans.reports.pages import check_replaceable
 
 _CONLL, _HTML, _XLSX = ".conll", ".html", ".xlsx"
-_FONT_COLOURS = ("C2410C", "1D4ED8", "15803D", "A21CAF", "B91C1C", "0E7490")
 
 
 class Answered(NamedTuple):
     table: Table
-    rows: list[Row]
+    examples: Examples
     results: list[Any]
 
 
@@ -38,10 +38,19 @@ def result_columns(pipeline: Any, row: Row) -> list[str]:
     return list(pipeline.flatten(example, next(pipeline.results([example]))))
 
 
-def with_results(pipeline: Any, part: Answered, columns: list[str]) -> pd.DataFrame:
-    own = part.table.frame
-    cells = [list(map(each.get, columns)) for each in map(pipeline.flatten, part.rows, part.results)]
-    return pd.concat([own, pd.DataFrame(cells, own.index, _apart_from(own, columns))], axis=1)
+def with_results(pipeline: Any, answered: Iterable[Answered], in_colour: bool = False) -> Iterator[pd.DataFrame]:
+    columns: list[str] = []
+    colours: dict[str, str] = {}
+    for table, examples, results in answered:
+        own, rows = table.frame.copy(), examples.rows
+        columns = columns or result_columns(pipeline, rows[0])
+        if in_colour:
+            marks = list(map(pipeline.highlights, rows, results))
+            for role in examples.columns.keys() & TEXT_ROLES:
+                cells = map(partial(coloured_cell, role, colours), own[examples.columns[role]], rows, marks)
+                own[examples.columns[role]] = pd.Series(cells, own.index, object)
+        added = [list(map(each.get, columns)) for each in map(pipeline.flatten, rows, results)]
+        yield pd.concat([own, pd.DataFrame(added, own.index, _apart_from(own, columns))], axis=1)
 
 
 def _apart_from(taken: Iterable[Any], names: list[str]) -> list[str]:
@@ -69,7 +78,9 @@ class AnswerFile:
             return
         if suffix == _HTML:
             check_replaceable(path)
-        elif suffix == _CONLL or not self._holds_predictions():  # Predicted tags look like any others.
+        elif suffix in (_CONLL, _XLSX):  # Predicted tags look like any others, and people work in a workbook.
+            raise DataError(f"{path} exists. Name another --output, or pass --overwrite.")
+        elif not self._holds_predictions():
             raise DataError(
                 f"{path} exists, and does not hold predictions for these rows. "
                 "Name another --output, or pass --overwrite."
@@ -82,23 +93,21 @@ class AnswerFile:
     def write(self, answered: Iterator[Answered], stream: IO[bytes]) -> None:
         pipeline, suffix = self.pipeline, file_format(self.path)
         if suffix == _HTML:
-            shown = [each for part in answered for each in Highlighted.of(pipeline, part.rows, part.results).rows]
+            shown = [
+                each for part in answered for each in Highlighted.of(pipeline, part.examples.rows, part.results).rows
+            ]
             stream.write(as_bytes(Highlighted(shown).html("page.html")))
         elif suffix == _CONLL:
-            for table, rows, results in answered:
+            for table, examples, results in answered:
                 sentences = zip(
-                    table.with_class_names().to_numpy(object), map(pipeline.tagged_words, rows, results), strict=True
+                    table.with_class_names().to_numpy(object),
+                    map(pipeline.tagged_words, examples.rows, results),
+                    strict=True,
                 )
                 stream.write(as_bytes("".join(conll_lines(cells, *tagged) for cells, tagged in sentences)))
-        elif first := next(answered, None):
-            columns = result_columns(pipeline, first.rows[0])
-            colours: dict[str, str] = {}
-            frames = (
-                self._in_colour(frame, part, colours) if suffix == _XLSX else frame
-                for part in chain([first], answered)
-                for frame in [with_results(pipeline, part, columns)]
-            )
-            write_parts(frames, suffix, stream, _apart_from(self.source.columns, columns))
+        else:
+            frames = with_results(pipeline, answered, suffix == _XLSX and pipeline.can_highlight())
+            write_parts(frames, suffix, stream, lambda column: column >= len(self.source.columns))
 
     def _holds_predictions(self) -> bool:
         """The input's own columns and rows, or its first rows, and then only results."""
@@ -115,34 +124,6 @@ class AnswerFile:
             )
         except DataError:
             return False
-
-    def _in_colour(self, frame: pd.DataFrame, part: Answered, colours: dict[str, str]) -> pd.DataFrame:
-        """The spans stand out in the cells of their texts. `colours` gains each new label's."""
-        if not self.pipeline.can_highlight():
-            return frame
-        marks = list(map(self.pipeline.highlights, part.rows, part.results))
-        for label in (mark.label for own in marks for mark in own if mark.label not in colours):
-            colours[label] = next(islice(cycle(_FONT_COLOURS), len(colours), None))
-
-        def coloured(cell: Any, row: Row, own: Any, role: str) -> Any:
-            parts = [(text, colours[over[0].label] if over else None) for text, over in stretches(row, role, own)]
-            return (
-                Coloured(parts)
-                if isinstance(cell, str) and cell == row[role] and any(each for _, each in parts)
-                else cell
-            )
-
-        for role in TEXT_ROLES:
-            texts = [row.get(role) for row in part.rows]
-            for column in part.table.frame if role in part.rows[0] else ():
-                cells = part.table.frame[column].tolist()
-                if all(cell == text for cell, text in zip(cells, texts, strict=True) if text and isinstance(cell, str)):
-                    frame[column] = pd.Series(
-                        [coloured(*each, role) for each in zip(cells, part.rows, marks, strict=True)],
-                        frame.index,
-                        object,
-                    )
-        return frame
 
 
 def _spelled(cells: Iterable[Any]) -> list[str]:

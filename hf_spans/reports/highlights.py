@@ -12,9 +12,11 @@ from rich.text import Text
 from hf_spans.core.pipeline import Highlight
 from hf_spans.data.rows import TEXT_ROLES, Row
 from hf_spans.data.saving import write_file
+from hf_spans.data.sheets import Coloured
 from hf_spans.reports.pages import check_replaceable, render
 
 _COLOURS = ("yellow", "cyan", "green", "magenta", "red", "blue")
+_FONT_COLOURS = ("C2410C", "1D4ED8", "15803D", "A21CAF", "B91C1C", "0E7490")
 _PAGE_COLOURS = ("#fde68a", "#a5f3fc", "#bbf7d0", "#f5d0fe", "#fecaca", "#bfdbfe", "#fed7aa", "#ddd6fe")
 
 
@@ -52,7 +54,7 @@ class Highlighted:
         rows = [
             {
                 "query": row.get("query"),
-                "texts": [stretches(row, role, marks) for role in TEXT_ROLES if role in row],
+                "texts": [_stretches(row, role, marks) for role in TEXT_ROLES if role in row],
                 "marks": [mark for mark in marks if mark.label],
             }
             for row, marks in self.rows
@@ -68,7 +70,15 @@ class Highlighted:
         return f'<div class="tex2jax_ignore mathjax_ignore">{self.html()}</div>'  # Or `$5 or $6` would be a formula.
 
 
-def stretches(row: Row, role: str, marks: Sequence[Highlight]) -> list[tuple[str, list[Highlight]]]:
+def coloured_cell(role: str, colours: dict[str, str], cell: Any, row: Row, marks: Sequence[Highlight]) -> Any:
+    """A sheet's cell with the spans of its text in colour. `colours` gains each new label's."""
+    for mark in marks:
+        colours.setdefault(mark.label, _FONT_COLOURS[len(colours) % len(_FONT_COLOURS)])
+    parts = [(text, colours[over[0].label] if over else None) for text, over in _stretches(row, role, marks)]
+    return Coloured(parts) if isinstance(cell, str) and cell == row[role] and any(own for _, own in parts) else cell
+
+
+def _stretches(row: Row, role: str, marks: Sequence[Highlight]) -> list[tuple[str, list[Highlight]]]:
     """The text, cut at every edge, with the marks over each part. Marks may overlap, as aspects share a clause."""
     own = [mark for mark in marks if mark.role == role]
     edges = sorted({0, len(row[role]), *(edge for mark in own for edge in (mark.start, mark.end))})

@@ -20,6 +20,9 @@ class _FiniteCheck(TrainerCallback):
     def __init__(self) -> None:
         self.losses: Any = 0.0
 
+    def on_epoch_end(self, *args: Any, **kwargs: Any) -> None:
+        self.on_step_end(*args, **kwargs)
+
     def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
         is_kept = control.should_save or control.should_training_stop or control.should_evaluate
         if is_kept or args.device.type == "cpu" or state.global_step % _STEPS_BETWEEN_LOOKS == 0:
@@ -47,6 +50,8 @@ class CheckedTrainer(WholeCheckpoints, Trainer):
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> Any:
         """From a run's last checkpoint, the base class would take one step more."""
         stoppers = [each for each in self.callback_handler.callbacks if isinstance(each, EarlyStoppingCallback)]
+        for each in stoppers if not self.state.global_step else ():
+            each.early_stopping_patience_counter = 0  # It may be left from an earlier run of this Trainer.
         has_stopped = any(each.early_stopping_patience_counter >= each.early_stopping_patience for each in stoppers)
         if has_stopped or self.state.global_step >= self.state.max_steps:
             self.control.should_training_stop = True

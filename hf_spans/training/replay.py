@@ -15,6 +15,12 @@ from hf_spans.core.internals import zero_all
 from hf_spans.core.layers import constant
 
 
+def recomputes_layers(model: Any, args: Any) -> bool:
+    """Whether the backward pass runs layers again, by the arguments or by the model's own switch."""
+    switches = ("gradient_checkpointing", "activation_checkpointing")
+    return any(getattr(each, name, None) is True for each in (args, *model.modules()) for name in switches)
+
+
 class ReplayedSteps:
     """A graph adds into the same gradient tensors each time, so they are kept here when the Trainer drops them."""
 
@@ -26,7 +32,7 @@ class ReplayedSteps:
     @classmethod
     def for_run(cls, model: Any, args: Any) -> "ReplayedSteps | None":
         """None where a step has a part that a graph cannot hold."""
-        is_plain = args.devices == 1 and not (args.fp16 or args.gradient_checkpointing or args.torch_compile)
+        is_plain = args.devices == 1 and not (args.fp16 or recomputes_layers(model, args) or args.torch_compile)
         replay = GraphReplay.on(args.device) if args.cuda_graphs and is_plain and not args.freeze_encoder else None
         return cls(model, replay) if replay else None
 

@@ -13,7 +13,7 @@ from hf_spans.core.modeling import is_pretrained, is_transformer
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.faults import CheckedTrainer
 from hf_spans.training.rates import set_rates
-from hf_spans.training.replay import ReplayedSteps
+from hf_spans.training.replay import ReplayedSteps, recomputes_layers
 from hf_spans.training.shortcuts import CpuShortcuts, UsedEmbeddings
 
 
@@ -22,7 +22,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
     processor: Any
     is_frozen: bool
 
-    _share_of_step, _has_stepped = 1.0, False
+    _share_of_step, _has_stepped, _has_shortcuts = 1.0, False, False
     _replayed: ReplayedSteps | None = None
     _embeddings: UsedEmbeddings | None = None
 
@@ -31,7 +31,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         try:
             return super().train(*args, **kwargs)
         finally:
-            self._replayed = None
+            self._replayed, self._has_shortcuts = None, False
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Any:
         if not self._has_stepped:  # Any checkpoint is loaded by now.
@@ -40,7 +40,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         return self._in_parts(model, inputs, num_items_in_batch) if loss is None else self.noted(loss)
 
     def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, **options: Any) -> Any:
-        with CpuShortcuts(self._embeddings) if self._takes_shortcuts() else nullcontext():
+        with CpuShortcuts(self._embeddings) if self._has_shortcuts else nullcontext():
             loss, outputs = super().compute_loss(model, inputs, True, **options)
         return (loss * self._share_of_step, outputs) if return_outputs else loss * self._share_of_step
 
@@ -64,7 +64,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         return self.model.num_parameters(exclude_embeddings=True)
 
     def _set_up_steps(self) -> None:
-        self._has_stepped = True
+        self._has_stepped, self._has_shortcuts = True, self._takes_shortcuts()
         if self._embeddings:
             self._embeddings.read()
         if isinstance(self.args, SpanTrainingArguments) and self.processor.longest_replayed:
@@ -72,7 +72,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
 
     def _takes_shortcuts(self) -> bool:
         # A checkpointed layer runs again in the backward pass, where it would not find them.
-        is_plain = not (self.args.gradient_checkpointing or self.args.torch_compile)
+        is_plain = not (recomputes_layers(self.model, self.args) or self.args.torch_compile)
         is_wanted = getattr(self.args, "cpu_shortcuts", False) and self.args.device.type == "cpu"
         return is_wanted and is_plain and is_transformer(self.model.config.get_text_config())
 
@@ -90,7 +90,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         if not self._replayed:
             return None
         self._replayed.hold_gradients()
-        if not (batch := self.processor.for_replay(inputs)):
+        if not (batch := self.processor.for_replay(inputs, token_budget(self.args.device))):
             return None
         if not model.training:
             model.train()

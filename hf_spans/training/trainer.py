@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -156,6 +157,11 @@ class SpanTrainer(PublishingTrainer):
             self.average.save(Path(output_dir or self.args.output_dir))
 
     def _pipeline(self) -> Any:
+        self.model.eval()
+        return self._kept_pipeline
+
+    @cached_property
+    def _kept_pipeline(self) -> Any:
         return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)
 
 

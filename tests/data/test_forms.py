@@ -64,7 +64,7 @@ def retyped(cells):
 LAYOUTS = {
     "plain": lambda cells: cells,
     "header in capitals": lambda cells: [
-        [name if name in ("food", "staff") else f" {name.upper()} " for name in cells[0]],
+        [f"{name} " if name in ("food", "staff") else f" {name.upper()} " for name in cells[0]],
         *cells[1:],
     ],
     "title": lambda cells: [["My rows"], [], *cells],
@@ -168,6 +168,12 @@ def test_a_guess_is_printed_and_can_be_overruled(tmp_path, caplog):
         ("text,q\n" + "très,é\n" * 9, "--encoding", None, None),
         ("a;b|c\nd;e|f\n", "--delimiter", {"delimiter": "|", "column_names": ["q", "text"]}, ["c", "f"]),
         ("By,me\nbody,class,n\nsoup,a,1\n", "--header_row", {"header_row": 2, "columns": {"text": "body"}}, ["soup"]),
+        (
+            "body\nfine\nnice ;) really\nok\n",
+            "--text_column",
+            {"columns": {"text": "body"}},
+            ["fine", "nice ;) really", "ok"],
+        ),
         ("soup\nbread\n", "--column_names", {"column_names": ["text"]}, ["soup", "bread"]),
     ],
 )
@@ -206,6 +212,15 @@ def test_a_sheet_is_chosen_by_name_and_its_odd_cells_stay_text(tmp_path):
         ("a.csv", "My rows\n\ntext\nfine\n", ["fine"]),
         ("a.csv", "sep=;\ntext;n\nslow, but good;1\n", ["slow, but good"]),
         ("a.txt", "Slow, but good.\nWell, no.\nYes, yes.\n", ["Slow, but good.", "Well, no.", "Yes, yes."]),
+        ("a.csv", 'id, text\n1, "slow, but good"\n2, fine\n', ["slow, but good", "fine"]),
+        ("a.csv", "Review\ntext,label\ngood soup,a\n", ["good soup"]),
+        ("a.csv", "text\none\n\nthree\n\n", ["one", "", "three"]),
+        (
+            "a.csv",
+            "great phone,review\nhow much?,ask\nwhy that?,ask\nbad phone,review\n",
+            ["great phone", "how much?", "why that?", "bad phone"],
+        ),
+        ("a.txt", "Happy, content, relaxed\nSad\n", ["Happy, content, relaxed", "Sad"]),
         ("a.csv", "Text,text\nthis,that\n", ["that"]),
     ],
 )

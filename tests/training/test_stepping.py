@@ -37,6 +37,15 @@ def test_updating_only_the_used_embeddings_gives_the_same_weights(steady, tmp_pa
         trainer_on(steady, tmp_path / "refused", cpu_shortcuts=False).train(str(tmp_path / "short" / "checkpoint-4"))
 
 
+def test_layers_that_run_again_drop_the_same_elements(encoder, tmp_path):
+    plain, short = trainer_on(encoder, tmp_path, cpu_shortcuts=False), trainer_on(encoder, tmp_path)
+    for trainer in (plain, short):
+        trainer.model.gradient_checkpointing_enable()
+        set_seed(0)
+        trainer.train()
+    torch.testing.assert_close(short.model.state_dict(), plain.model.state_dict())
+
+
 def test_dropout_drops_its_share_and_keeps_the_mean():
     set_seed(0)
     with CpuShortcuts(None):

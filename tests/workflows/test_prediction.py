@@ -27,7 +27,7 @@ def data(tmp_path):
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv.gz", "a.jsonl", "a.parquet", "a.xlsx"])
 def test_parts_make_one_file_with_every_row_and_the_users_columns(name, one_stage, data, tmp_path):
     for _ in range(2):  # The second replaces the first.
-        assert predict(one_stage.pipeline, data, tmp_path / name) == len(TEXTS) + 1
+        assert predict(one_stage.pipeline, data, tmp_path / name, overwrite=name == "a.xlsx") == len(TEXTS) + 1
     written = read_table(tmp_path / name).frame
     assert written["text"].tolist() == [*TEXTS, ""]
     assert set(written["score"]) == {"007"}
@@ -83,7 +83,7 @@ def test_predictions_that_a_person_has_added_to_or_that_are_of_other_rows_stay(o
 
 
 def test_a_parquet_column_takes_the_type_that_all_parts_share(tagger, tmp_path):
-    rows = [{"text": "", "n": None, "mixed": 1}] * 20 + [
+    rows = [{"text": "", "n": None, "mixed": 1, "meta": {}}] * 20 + [
         {"text": " ".join(row["tokens"]), "n": 2**60 + 1, "mixed": "a"} for row in sentences(20)
     ]
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -101,6 +101,8 @@ def test_a_workbook_shows_the_spans_and_runs_no_formula(one_stage, tmp_path):
     assert [each.text for each in sheet["B2"].value if not isinstance(each, str)] == ["loving"]
     assert (sheet["D3"].value, sheet["D3"].data_type, sheet["A2"].value) == ("=", "s", str(2**60 + 1))
     assert read_table(tmp_path / "a.xlsx").frame["text"].tolist() == [row["text"] for row in rows]
+    with pytest.raises(DataError, match="--overwrite"):
+        predict(one_stage.pipeline, rows, tmp_path / "a.xlsx")
 
 
 def test_a_text_that_a_sheet_would_cut_is_refused(classifier, tmp_path):

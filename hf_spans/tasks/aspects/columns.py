@@ -36,7 +36,7 @@ def with_aspects_gathered(table: Table, free: Sequence[str], aspects: Sequence[s
         cells = [unflattened(cell) for cell in frame[column]]
         named = {name for cell in cells if isinstance(cell, Mapping) for name in cell}
         return replace(table, frame=frame.assign(**{column: cells})), list(aspects or sorted(map(str, named)))
-    aspects = aspects or _infer_aspects(table, free)
+    aspects = aspects or [str(name).strip() for name in _infer_aspects(table, free)]
     columns = {name: name if name in free else find_column(free, Role(name, ()), {}) for name in aspects}
     if missing := [name for name, column in columns.items() if column is None]:
         raise DataError(f"{table.name}: the header has no column for the aspect {', '.join(map(repr, missing))}.")

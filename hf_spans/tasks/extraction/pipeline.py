@@ -177,7 +177,9 @@ class SpanExtractionPipeline(SpansPipeline):
         if len(cuts) < len(outputs):
             rows = with_boundaries([each.row for each in outputs], stage_one)
             most = batch_size or self._batch_size
-            by_model = [model.processor().readings(model, rows, most) for model in self._characters]
+            processor = self._characters[0].processor()  # They all have one alphabet.
+            encoded = processor.encode(rows)
+            by_model = [processor.read(model, rows, encoded, most) for model in self._characters]
             cuts = _combined(by_model, self.settings.combine)
         # Stage 2 says where the answer lies. Stage 1, which the threshold was fitted to, says if there is one.
         has_answer = [True] * len(outputs)

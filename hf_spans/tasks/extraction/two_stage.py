@@ -31,6 +31,8 @@ class TwoStageSpanModel(EnsembleModel):
         characters: Sequence[CharacterSpanModel],
         **settings: Any,
     ) -> Self:
+        if len({(each.config.alphabet, *each.config.labels) for each in characters}) > 1:
+            raise ValueError("The character models must share their alphabet and labels.")
         model = cls.from_members(members, tokenizers, **settings)
         model.characters.extend(characters)
         model.config.characters = [each.config.to_diff_dict() for each in characters]

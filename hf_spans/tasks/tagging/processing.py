@@ -8,6 +8,7 @@ from unicodedata import category
 
 import numpy as np
 from torch import Tensor
+from torch.nn.functional import pad
 
 from hf_spans.core.batching import BY_TOKEN, Features, teacher_input
 from hf_spans.core.inference import by_text
@@ -59,6 +60,13 @@ class SpanTaggingProcessor(EncoderProcessor):
                 flat = [0.0] * (lead * len(numbers)) + taught[start:end].ravel().tolist() if taught.size else None
                 windows.append(features | {"labels": labels.tolist()} | teacher_input(flat))
         return windows
+
+    def for_replay(self, batch: Any, most_tokens: int) -> dict[str, Tensor] | None:
+        padded = super().for_replay(batch, most_tokens)
+        if padded and (flat := padded.get("teacher_probabilities")) is not None:
+            width = padded["input_ids"].shape[1] * len(self.config.tags)
+            padded["teacher_probabilities"] = pad(flat, (0, width - flat.shape[1]))
+        return padded
 
     def read(self, model: Any, rows: Sequence[Row], encoded: Any, batch_size: int | None) -> list[Reading]:
         """`model` is ours, or any token classifier."""
