@@ -36,6 +36,7 @@ def run_command(command: Callable[[], None]) -> None:
     except MemoryError as error:
         sys.exit(f"error: out of memory. {error}")
     except KeyboardInterrupt:
+        print("Stopped. Training and prediction carry on if you run the same command again.", file=sys.stderr)
         sys.exit(130)
 
 

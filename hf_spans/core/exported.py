@@ -118,7 +118,12 @@ class ExportedModel(PreTrainedModel):
         if strays := [path for path in export.parts if not _PATH.fullmatch(str(path))]:
             raise DamagedModelError(f"{name} is damaged: {strays[0]!r} is not the name of a part of a model.")
         config = export.original_config()
-        files = {path: Path(cached_file(name, _file_of(path), **where)).resolve() for path in export.parts}
+        try:
+            files = {path: Path(cached_file(name, _file_of(path), **where)).resolve() for path in export.parts}
+        except OSError as error:
+            raise DamagedModelError(
+                f"{name} is damaged: it lacks one of {list(map(_file_of, export.parts))}."
+            ) from error
         model_class = exported_class(_class_of(config), export, files)
         return load_whole(model_class, name, *args, config=config, dtype=torch.float32, **kwargs)
 

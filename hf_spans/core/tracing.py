@@ -115,10 +115,11 @@ def _named(output: Any, options: dict[str, Any]) -> dict[str, Tensor]:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """The exporter and the quantizer warn of much that no user can act on."""
-    before = logging.root.manager.disable
+    before, handlers = logging.root.manager.disable, logging.root.handlers[:]
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
         logging.disable(before)
+        logging.root.handlers[:] = handlers  # The quantizer logs to the root, which gives that a handler.

@@ -23,7 +23,7 @@ from hf_spans.data.problems import DataError
 logger = logging.getLogger(__name__)
 
 _BLOCK = 1_000_000
-_LEAST_CONFIDENCE = 0.01
+_LEAST_CONFIDENCE = 0.005
 # With other single-byte encodings among the choices, short Western files are often misread.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

@@ -44,13 +44,15 @@ def under_header(name: str, records: Callable[[], Iterable[Record]], layout: Lay
     names, above = _names(name, top, layout)
     if repeated := [column for column, times in Counter(names).items() if times > 1]:
         raise DataError(f"{name}: the header (row {above}) has {repeated[0]!r} twice. Rename one of them.")
-    width = len(names)
+    width, usual = len(names), max([median_low(map(len, top or [()])), *map(len, top[above - 1 : above])])
 
     def rows() -> Iterator[NumberedCells]:
         too_wide, empty_lines = [], []
         for number, record in enumerate(islice(records(), above, None), start=above + 1):
             cells = record if len(record) == width else [*record[:width], *[""] * (width - len(record))]
-            if not all(map(is_blank, record[width:])):
+            # A separator in a text pushes the cells after it along, also where the last of them is empty.
+            is_pushed = len(record) > max(usual, width) and any(str(cell).startswith(" ") for cell in cells[1:])
+            if is_pushed or not all(map(is_blank, record[width:])):
                 too_wide.append(number)
             elif width == 1 and not record:  # So Excel saves an empty cell, if a row comes after it.
                 empty_lines.append(number)

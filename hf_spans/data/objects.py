@@ -47,16 +47,27 @@ def _lines(file: File) -> Iterator[tuple[int, Any]]:
 def _rows_in(name: str, content: Any) -> list[Any]:
     """A list of rows; SQuAD; the columns that pandas writes by default; rows under any one key; or a single row."""
     if not isinstance(content, dict):
-        return content if isinstance(content, list) else [content]
+        rows = content if isinstance(content, list) else [content]
+        return [{"text": each} for each in rows] if all(isinstance(each, str) for each in rows) else rows
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
-        return [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+        rows = [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
+        return _with_keys(rows, content.get("index", range(len(rows))))
     if isinstance(content.get("data"), list):
         return squad_questions(name, content["data"])
     values, text = list(content.values()), content.get(find_column(content, TEXT, {}))
     if values and all(isinstance(own, dict) and own.keys() == values[0].keys() for own in values):
         is_by_row = all(map(str.isdecimal, content)) or find_column(values[0], TEXT, {})
-        return values if is_by_row else [{column: own[key] for column, own in content.items()} for key in values[0]]
+        if is_by_row:
+            return _with_keys(values, content)
+        return _with_keys([{column: own[key] for column, own in content.items()} for key in values[0]], values[0])
     if isinstance(text, list) and all(isinstance(own, list) and len(own) == len(text) for own in values):
         return [dict(zip(content, cells, strict=True)) for cells in zip(*values, strict=True)]
     lists = [own for own in values if isinstance(own, list) and own and all(isinstance(each, dict) for each in own)]
     return lists[0] if len(lists) == 1 and text is None else [content]
+
+
+def _with_keys(rows: list[Any], keys: Any) -> list[Any]:
+    """Keys that do more than count the rows become a column."""
+    if list(map(str, keys)) == list(map(str, range(len(rows)))):
+        return rows
+    return [{"key": key} | row for key, row in zip(keys, rows, strict=True)]

@@ -4,12 +4,13 @@ import io
 import logging
 import warnings
 import zipfile
+from datetime import datetime, time
 from typing import Any
 
 from hf_spans.data.cells import is_blank
 from hf_spans.data.files import File
-from hf_spans.data.headers import under_header
-from hf_spans.data.problems import DataError
+from hf_spans.data.headers import is_familiar, under_header
+from hf_spans.data.problems import DataError, list_rows
 from hf_spans.data.table import Source
 
 logger = logging.getLogger(__name__)
@@ -21,7 +22,9 @@ def read_workbook(file: File) -> Source:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles, which are not read.
         sheets = _sheets(content, file.layout.sheet)
     filled = {title: rows for title, rows in sheets.items() if rows}
-    tables = {title: rows for title, rows in filled.items() if max(map(len, rows)) > 1} or filled  # Not the notes.
+    tables = {
+        title: rows for title, rows in filled.items() if max(map(len, rows)) > 1 or is_familiar(rows[0])
+    } or filled  # Not the notes.
     if len(tables) > 1:
         raise DataError(f"{file.name} has several sheets ({', '.join(tables)}). Say which with --sheet.")
     if len(filled) > 1:
@@ -44,6 +47,8 @@ def _sheets(content: io.BytesIO, wanted: str | None) -> dict[str, list[list[Any]
                 list(map(_result, row, [*own, *[""] * len(row)]))
                 for row, own in zip(rows, _rows(computed[title]), strict=True)
             ]
+            if unworked := [n for n, row in enumerate(rows, start=1) if any(str(cell).startswith("=") for cell in row)]:
+                logger.warning(f"Sheet {title!r}, {list_rows(unworked)}: a formula with no result is read as its text.")
         while rows and all(map(is_blank, rows[-1])):
             rows.pop()
         sheets[title] = rows
@@ -56,13 +61,19 @@ def _rows(sheet: Any) -> list[list[Any]]:
     sheet.reset_dimensions()  # Some programs state them wrongly.
     rows = []
     for cells in sheet.iter_rows(values_only=True):
-        row = [unescape(cell) if isinstance(cell, str) else "" if cell is None else cell for cell in cells]
+        row = [unescape(cell) if isinstance(cell, str) else _plain(cell) for cell in cells]
         while len(row) > 1 and row[-1] == "":
             row.pop()
         rows.append(row or [""])
     return rows
 
 
+def _plain(cell: Any) -> Any:
+    return "" if cell is None else cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell
+
+
 def _result(typed: Any, computed: Any) -> Any:
     """A text such as `=) thanks` is stored as a formula, which has no result or gives an error."""
-    return typed if isinstance(typed, str) and typed.startswith("=") and computed in ("", "#NAME?") else computed
+    if isinstance(typed, str) and typed.startswith("=") and computed in ("", "#NAME?"):
+        return typed
+    return computed

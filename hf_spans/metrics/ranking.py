@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from hf_spans.metrics.classes import class_scores
 
@@ -31,6 +30,8 @@ class LabelTable(NamedTuple):
 
     def areas(self) -> dict[str, Any]:
         """Each label against the rest, and the mean over labels."""
+        from sklearn.metrics import average_precision_score, roc_auc_score  # Prediction need not wait for it.
+
         sides = [(self.is_true[:, i], self.probabilities[:, i]) for i in self.rankable()]
         scorers = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
         return {name: float(np.mean([score(*own) for own in sides])) for name, score in scorers.items() if sides}

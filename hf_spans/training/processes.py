@@ -1,6 +1,7 @@
 """Sharing prediction among the processes of a run."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -35,6 +36,12 @@ def launched_process() -> Process:
         return Process()
     state = PartialState(cpu=not has_accelerator())
     return Process(state.num_processes, state.process_index, state.device)
+
+
+def say(args: Any, message: str) -> None:
+    """Tell the user, once however many processes there are. Standard output is kept for results."""
+    if args.process_index == 0:
+        print(message, file=sys.stderr, flush=True)
 
 
 def map_rows(function: Callable[[list[Row]], Sequence[T]], rows: Sequence[Row], title: str, args: Any) -> list[T]:

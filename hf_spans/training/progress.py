@@ -1,15 +1,8 @@
 """What a run shows while it works."""
 
-import sys
 from typing import Any
 
 from transformers import ProgressCallback
-
-
-def say(args: Any, message: str) -> None:
-    """Tell the user, once however many processes there are. Standard output is kept for results."""
-    if args.process_index == 0:
-        print(message, file=sys.stderr, flush=True)
 
 
 class NamedProgress(ProgressCallback):

@@ -19,8 +19,8 @@ from hf_spans.data.rows import Examples, Row, texts_of
 from hf_spans.encoders.creation import ENCODERS, new_encoder
 from hf_spans.training.arguments import SpanTrainingArguments, precision_of
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint
-from hf_spans.training.processes import map_rows, wait_for_everyone
-from hf_spans.training.progress import NamedProgress, say
+from hf_spans.training.processes import map_rows, say, wait_for_everyone
+from hf_spans.training.progress import NamedProgress
 from hf_spans.training.trainer import SpanTrainer
 
 HELD_OUT_PARTS = 10

@@ -99,8 +99,10 @@ def _suited_tasks(table: Table, reading: Mapping[str, Any]) -> list[str]:
                 examples = load_rows(task.name, sample, **reading)
             if len(examples.targets) == 1:  # Any column of few values would pass.
                 raise DataError(f"Only {examples.targets[0]!r} could be one of its {task.targets_name}.")
-            if (share := examples.counts["skipped"] / len(sample.frame)) > 0.5:
+            if (share := examples.counts["skipped"] / len(sample.frame)) > 0.9:
                 raise DataError(f"Most rows are bad. --task {task.name} lists them.")
+            if not any(map(task.marks, examples.rows)):
+                raise DataError("No row that can be read so has a label.")
             shares_bad[task.name] = round(share * 4), bool(examples.targets)
         except DataError as error:
             faults[str(error)].append(task.name)

@@ -19,8 +19,7 @@ from hf_spans.data.saving import discard, write_json
 from hf_spans.encoders.defaults import pretrained_for
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import read_json
-from hf_spans.training.processes import map_rows, shared_results, wait_for_everyone
-from hf_spans.training.progress import say
+from hf_spans.training.processes import map_rows, say, shared_results, wait_for_everyone
 from hf_spans.workflows.comparing import compare, in_words
 from hf_spans.workflows.loading import load_pipeline, rows_for
 from hf_spans.workflows.planning import unseen_rows
@@ -71,6 +70,7 @@ def distill(
     lessons = chain.from_iterable(by_chunk)
     source: Any = labelled or further
     examples = replace(source, rows=[task.taught(*each) for each in zip(rows, lessons, strict=True)], counts={})
+    examples.name = " and ".join(each.name for each in (labelled, further) if each)
     examples.columns = settings.columns or examples.columns
     configs = getattr(pipeline.model, "members", [pipeline.model])[0].config, settings
     inherited = {name: getattr(each, name) for each in configs for name in task.inherited if hasattr(each, name)}

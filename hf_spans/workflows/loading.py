@@ -28,10 +28,12 @@ def load_pipeline(model: Any, task: str | None = None, **options: Any) -> Any:
     config = load_config(model, options.get("revision"))
     if task and isinstance(config, SpansConfig) and task != task_of(config).name:
         raise DataError(f"{model} is a model for {task_of(config).name}, not for {task}.")
+    if isinstance(config, SpansConfig) and Path(model).is_dir() and not Path(model, "tokenizer.json").exists():
+        raise DataError(f"{model} is damaged: it has no tokenizer.json.")
     try:
         return transformers.pipeline(task or task_of(config).name, model=str(model), trust_remote_code=False, **options)
     except JSONDecodeError as error:
-        raise DataError(f"{model} is damaged: one of its files is cut off, or is not JSON ({error}).") from error
+        raise DataError(f"{model} is damaged: a file of its tokenizer is cut off, or is not JSON ({error}).") from error
 
 
 def rows_for(pipeline: Any, data: Any, purpose: Literal["evaluate", "predict"], **reading: Any) -> Examples:

@@ -16,7 +16,7 @@ from hf_spans.data.rows import Examples, Row, has_text, texts_of
 from hf_spans.encoders.creation import ENCODERS
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.folder import RunFolder
-from hf_spans.training.progress import say
+from hf_spans.training.processes import say
 from hf_spans.training.run import HELD_OUT_PARTS, Run
 from hf_spans.training.tuning import MOST_ROWS
 from hf_spans.workflows.loading import load_config

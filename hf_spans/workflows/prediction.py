@@ -16,7 +16,7 @@ from hf_spans.data.rows import Examples, Row
 from hf_spans.data.saving import discard, naming_a_full_disk, replacing
 from hf_spans.data.table import NumberedCells, Source, Table
 from hf_spans.reports.answers import Answered, AnswerFile, with_results
-from hf_spans.training.processes import Process, shared_results
+from hf_spans.training.processes import Process, say, shared_results
 from hf_spans.workflows.loading import load_pipeline, rows_for
 
 logger = logging.getLogger(__name__)
@@ -51,6 +51,8 @@ def predict(
         file.check(overwrite)
     total, parts = _checked(pipeline, source, reading, file)
     unfinished = file.path.with_name(f".{file.path.name}.unfinished") if file else None
+    if unfinished and unfinished.exists():
+        say(process, f"Carrying on from {unfinished}.")
     waiting: deque[Part] = deque()  # The model reads a part ahead of its results.
 
     def chunks() -> Iterator[list[Row]]:

@@ -23,8 +23,7 @@ from hf_spans.registration import register
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.faults import CheckedTrainer
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint, read_json
-from hf_spans.training.processes import wait_for_everyone
-from hf_spans.training.progress import say
+from hf_spans.training.processes import say, wait_for_everyone
 from hf_spans.workflows.loading import load_config
 from hf_spans.workflows.planning import weight_shaping
 

@@ -23,8 +23,7 @@ from hf_spans.registration import register
 from hf_spans.reports.tables import print_scores
 from hf_spans.training.arguments import SpanTrainingArguments, hub_settings, repo_id_of
 from hf_spans.training.folder import read_json
-from hf_spans.training.processes import decode_all, map_rows, wait_for_everyone
-from hf_spans.training.progress import say
+from hf_spans.training.processes import decode_all, map_rows, say, wait_for_everyone
 from hf_spans.training.run import Run
 from hf_spans.training.tuning import FEWEST_ROWS, enough_to_fit, tune
 from hf_spans.workflows.evaluation import summarise

@@ -67,6 +67,7 @@ def test_a_quote_in_unquoted_tabs_swallows_no_rows(tmp_path):
         ("a.csv", b"text,q\n", "has no rows"),
         ("a.csv", b"text,q\na,x\nb,c,x\n", "row 3: more cells"),
         ("a.csv", b'text,q\na,x\n"b,x\nc,x\n', "row 3: a quote"),
+        ("a.csv", b"id,text,x\n1,Hi, parcel lost,\n2,box,b\n3,ok,c\n", "row 2: more cells"),
         ("a.csv", b"text,text\na,b\n", "'text' twice"),
         ("a.jsonl", b'{"text": "a"}\n{"text"\n', "line 2: not JSON"),
         ("a.jsonl", b'{"text": "a"}\n3\n', "row 2: not an object"),

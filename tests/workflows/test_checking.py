@@ -60,3 +60,9 @@ def test_the_page_escapes_labels_and_replaces_only_its_own_kind(tmp_path):
 def test_a_file_for_no_task_gets_each_tasks_reason():
     with pytest.raises(hf_spans.DataError, match=r"(?s)suits no task.*span-extraction.*document-classification"):
         hf_spans.check([{"body": "so good"}])
+
+
+def test_a_half_labelled_file_is_still_one_of_classes():
+    rows = [row | {"label": ""} if i % 5 < 3 else row for i, row in enumerate(labelled("document-classification", 60))]
+    report = hf_spans.check(rows, encoder="cnn")
+    assert (report.task, report.counts["skipped"]) == ("document-classification", 36)

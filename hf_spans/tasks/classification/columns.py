@@ -10,7 +10,7 @@ from typing import Any
 from hf_spans.data.cells import is_list, unflattened
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import commonest_spellings, label_text, match_label
-from hf_spans.data.problems import DataError, RowProblems, count, some
+from hf_spans.data.problems import DataError, RowProblems, count, list_rows, some
 from hf_spans.data.rows import Examples, Row
 from hf_spans.data.table import Table
 from hf_spans.tasks.classification.skew import count_labels
@@ -65,6 +65,9 @@ def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> di
         raise DataError(f"{examples.name} has fewer than two labels, so there is nothing to tell apart.")
     if len(rows) >= _FEWEST_ROWS_TO_SUSPECT and len(lone) > counts.total() / 2:
         raise DataError(f"{examples.name}: most of {examples.columns['label']!r} occur once. Name the --label_column.")
+    others = {row["row"] for row in rows if len(row["label"]) != 1} - problems.row_numbers
+    if 0 < len(others) < len(rows) / 10:
+        logger.warning(f"{examples.name}, {list_rows(others)}: not just one label, so the model will be multi-label.")
     if lone:
         logger.warning(f"{examples.name}: {count(len(lone), 'label')} with one row, too few to learn: {some(lone)}.")
     return {"labels_with_one_row": len(lone)}
