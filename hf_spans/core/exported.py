@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import field
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,6 +21,7 @@ from hf_spans.core.loading import DamagedModelError, hub_options, load_whole
 from hf_spans.data.saving import model_folder
 
 BARE_OUTPUT = "output"  # The name of a graph's one output, where its module gave a tensor and no ModelOutput.
+_WEIGHTS_OF_A_LIGHT_HEAD = 100_000
 _PATH = re.compile(r"\w+(\.\w+)*")
 
 
@@ -89,6 +91,8 @@ def exported_class(base: Any, export: ExportedConfig, files: Mapping[str, Path])
         def take_graphs(self) -> None:
             for path, file in files.items():
                 self.set_submodule(path, OnnxPart(file, getattr(self.get_submodule(path), "config", None)))
+            members = getattr(self, "members", [self])
+            self.has_light_head = sum(each.numel() for each in members[0].parameters()) < _WEIGHTS_OF_A_LIGHT_HEAD
 
         def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
             with model_folder(save_directory) as scratch:
@@ -101,6 +105,20 @@ def exported_class(base: Any, export: ExportedConfig, files: Mapping[str, Path])
 
     Exported.__name__ = base.__name__
     return Exported
+
+
+@contextmanager
+def cores_left_to_graphs(model: Any) -> Iterator[None]:
+    """torch's threads spin for a while after each operator, on cores that a graph needs. A light head does without."""
+    threads = torch.get_num_threads()
+    if threads == 1 or not getattr(model, "has_light_head", False):
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class ExportedModel(PreTrainedModel):

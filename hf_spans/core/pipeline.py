@@ -13,7 +13,7 @@ from transformers import Pipeline
 
 from hf_spans import __version__
 from hf_spans.core.chunks import chunks_of, one_ahead
-from hf_spans.core.exported import OnnxPart
+from hf_spans.core.exported import OnnxPart, cores_left_to_graphs
 from hf_spans.core.graphs import GraphReplay
 from hf_spans.core.loading import fingerprint, is_exported
 from hf_spans.core.publishing import Publishable
@@ -192,7 +192,8 @@ class SpansPipeline(Pipeline):
         cuda_graphs = cuda_graphs and not is_exported(self.model)
         for (member, _), (processor, encoded) in zip(self._members, inputs.by_member, strict=True):
             processor.replay = (processor.replay or GraphReplay.on(self.device)) if cuda_graphs else None
-            by_member.append(processor.read(member, inputs.rows, encoded, batch_size, **options))
+            with cores_left_to_graphs(self.model):
+                by_member.append(processor.read(member, inputs.rows, encoded, batch_size, **options))
         return by_member
 
     def _config_of(self, member: Any) -> Any:

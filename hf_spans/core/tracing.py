@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from hf_spans.core.exported import BARE_OUTPUT, ExportedConfig, OnnxPart, exported_class
-from hf_spans.core.layers import BiLstm
+from hf_spans.core.layers import BiLstm, SequenceConvolution
 from hf_spans.core.modeling import EncoderHeadModel, is_transformer
 from hf_spans.core.quantizing import quantize, ready_for_int8
 
@@ -47,7 +47,7 @@ def turn_into_onnx(model: Any, use: Callable[[], Any], folder: Path, int8: bool)
 
 
 def _parts(model: Any) -> Iterator[nn.Module]:
-    """Each encoder; or of one that does not export as a whole, the recurrent layers."""
+    """Each encoder, or of one that does not export whole its recurrent layers; and each head's large layers."""
     for member in getattr(model, "members", [model]):
         encoder = member.bare_encoder() if isinstance(member, EncoderHeadModel) else member.base_model
         if getattr(encoder.config, "is_traceable", True):
@@ -57,6 +57,8 @@ def _parts(model: Any) -> Iterator[nn.Module]:
         else:
             kind = encoder.config.model_type.removeprefix("hf_spans_")
             raise ValueError(f"The {kind} encoder has no layers that ONNX can express. Use the model as it is.")
+        head = getattr(member, "head", None) or nn.Identity()
+        yield from (each for each in head.modules() if isinstance(each, BiLstm | SequenceConvolution))
 
 
 def _calls(parts: list[nn.Module], use: Callable[[], Any]) -> dict[nn.Module, _Call]:

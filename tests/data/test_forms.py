@@ -25,7 +25,7 @@ def sample(name, script):
     ending = ENDINGS[script]
     if name == TAGGING_TASK:
         return [
-            {"tokens": [*row["tokens"], ending.split()[0]], "ner_tags": [*row["ner_tags"], "O"]}
+            {"tokens": [*row["tokens"], *ending.split()], "ner_tags": [*row["ner_tags"], *"O" * len(ending.split())]}
             for row in sentences(12)
         ]
     rows = PAIRS * 2 if name == "pairs" else labelled(name)
