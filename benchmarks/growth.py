@@ -1,6 +1,6 @@
 """Time and peak memory of `hf-spans predict` and `train`, at ten times the rows and at ten times the length.
 
-    python benchmarks/growth.py TASK FILE --encoder cnn --rows 100000
+    python benchmarks/growth.py TASK FILE --encoder bag --rows 100000
 
 FILE is a table of labelled rows with a `text` column. Its rows are drawn again, each with a number of its own.
 """

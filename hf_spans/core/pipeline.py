@@ -1,13 +1,11 @@
-"""The base pipeline: any shape of input in, results out in the same shape and order."""
+"""The base pipeline: rows in, a chunk at a time, and results out in the same shape and order."""
 
 import inspect
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
-from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
-import pandas as pd
 import torch
 from transformers import Pipeline
 
@@ -15,20 +13,16 @@ from hf_spans import __version__
 from hf_spans.core.chunks import chunks_of, one_ahead
 from hf_spans.core.exported import OnnxPart, cores_left_to_graphs
 from hf_spans.core.graphs import GraphReplay
+from hf_spans.core.inputs import RowInputs
 from hf_spans.core.loading import fingerprint, is_exported
 from hf_spans.core.publishing import Publishable
-from hf_spans.data.cells import is_blank, is_list, is_missing
-from hf_spans.data.columns import Role, find_column
-from hf_spans.data.labels import match_label
-from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
 from hf_spans.data.memos import digest
-from hf_spans.data.rows import Row, has_text
+from hf_spans.data.rows import Row
 from hf_spans.data.saving import model_folder
 from hf_spans.hub.uploads import open_repository
 
 Result = dict[str, Any]
 Decodings = dict[str, list[Result]]  # A result for each row, under the name of each way to decode it.
-_MOST_KEYS_KEPT = 64
 
 
 class Encoded(NamedTuple):
@@ -50,57 +44,30 @@ class UnknownOptionError(TypeError, ValueError):
     """A TypeError, as for any unknown keyword, and a ValueError, which the command line shows as a message."""
 
 
-class SpansPipeline(Pipeline):
+class SpansPipeline(RowInputs, Pipeline):
     """Its `preprocess`, `_forward` and `postprocess` each take many rows, where a stock pipeline's take one."""
 
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    # An input that takes one of the model's labels. Folds are stratified, and scores broken down, by it.
-    label_role: ClassVar[str] = ""
     # The named ways to decode a model's output, as options of `postprocess`. The first is the default.
     decodings: ClassVar[dict[str, dict[str, Any]]]
-    optional_roles: ClassVar[tuple[str, ...]] = ()  # A row that lacks one has it empty.
     option_aliases: ClassVar[dict[str, str]] = {}
 
-    roles: tuple[Role, ...]
     _members: list[tuple[Any, Any]]  # Each model that reads the text, with its tokenizer.
-    settings: Any  # The model's config, or for a stock checkpoint one of ours that describes it.
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         kwargs.pop("local_files_only", None)
         super().__init__(model.eval(), *args, **kwargs)
         self._kept_processors: dict[tuple[int | None, ...], list[Any]] = {}
-        self._columns_by_keys: dict[tuple[Any, ...], dict[str, str]] = {}
         if isinstance(device := kwargs.get("device"), torch.device) and device != self.device:
             # Among several processes, the base class ignores the device and stays wherever the model is.
             self.device: torch.device = device
             self.model.to(device)
 
     def __call__(self, inputs: Any = None, *unnamed: Any, **options: Any) -> Any:
-        if unnamed:
-            raise TypeError(f"Name the fields: pipe({', '.join(f'{role.name}=...' for role in self.roles)}).")
-        if isinstance(inputs, Mapping) and is_list(inputs.get(self._columns(tuple(inputs)).get("text"))):
-            inputs = pd.DataFrame({key: inputs[key] for key in self._columns(tuple(inputs)).values()})  # dataset[:8]
-        fields = {role: options.pop(key) for role, key in self._columns(tuple(options)).items()}
-        lists = {role: list(fields.pop(role)) for role in list(fields) if pd.api.types.is_list_like(fields[role])}
-        if inputs is None and (fields or lists):
-            inputs = [{}] * max(map(len, lists.values())) if lists else {}
-        if isinstance(inputs, pd.DataFrame):
-            inputs = inputs.to_dict("records")
-        if isinstance(inputs, pd.Series) and "text" in self._columns(tuple(inputs.index)):
-            inputs = inputs.to_dict()  # One row, as DataFrame.apply passes it.
-        if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):
-            inputs = [inputs[i] for i in range(len(inputs))]
-        is_one = isinstance(inputs, str | Mapping) or not isinstance(inputs, Iterable)
-        given = [inputs] if is_one else inputs
-        if any(not isinstance(given, Sized) or len(values) != len(given) for values in lists.values()):
-            raise ValueError(f"A list given as {' or '.join(lists)} must have one value for each row.")
-        rows = (
-            self._checked(number, row, fields | {role: values[number] for role, values in lists.items()})
-            for number, row in enumerate(given)
-        )
-        if not isinstance(given, Sized):
+        rows, is_one, is_stream = self._rows_in(inputs, unnamed, options)
+        if is_stream:
             return self.results(rows, is_stream=True, **options)
         results = list(self.results(rows, **options))
         return results[0] if is_one else results
@@ -175,9 +142,6 @@ class SpansPipeline(Pipeline):
         repo_id = open_repository(repo_id, options.get("private"), options.get("token"))
         return super().push_to_hub(repo_id, **options)  # A checkpoint of transformers keeps the card that it has.
 
-    def check_columns(self, columns: Mapping[str, str]) -> None:
-        """Refuse rows whose columns show that this model does not suit them."""
-
     def _encoded(self, processor_class: Any, rows: Sequence[Row], **window_options: int | None) -> Encoded:
         if (key := tuple(window_options.values())) not in self._kept_processors:  # Each holds a copy of its tokenizer.
             self._kept_processors[key] = [
@@ -218,45 +182,6 @@ class SpansPipeline(Pipeline):
                 f"This model takes no {', '.join(sorted(unknown))}. Its options are {', '.join(known)}."
             )
         return tuple({name: kwargs[name] for name in own if kwargs.get(name) is not None} for own in names)
-
-    def _columns(self, keys: tuple[Any, ...]) -> dict[str, str]:
-        if keys not in self._columns_by_keys:
-            found = {role.name: find_column(keys, role, self.settings.columns) for role in self.roles}
-            columns = {role: column for role, column in found.items() if column is not None}
-            self.check_columns(columns)
-            if len(self._columns_by_keys) > _MOST_KEYS_KEPT:
-                self._columns_by_keys.clear()
-            self._columns_by_keys[keys] = columns
-        return self._columns_by_keys[keys]
-
-    def _checked(self, number: int, given: Any, keywords: Row) -> Row:
-        """The row under its roles' names. A field given as a keyword of the call overrules the row's own."""
-        labels = self.settings.labels
-        given = {"text": given} if isinstance(given, str) else given
-        columns = self._columns(tuple(given)) if isinstance(given, Mapping) else {}
-        row: Row = {}
-        for role in self.roles:
-            value = keywords.get(role.name, given[columns[role.name]] if role.name in columns else None)
-            name = columns.get(role.name) or self.settings.columns.get(role.name, role.name)
-            is_left_out = role.name in self.optional_roles and is_blank(value)
-            if is_left_out:
-                value = ""
-            if role.name == self.label_role and isinstance(value, Real) and not is_missing(value):
-                value = str(value)
-            if not isinstance(value, str):
-                fault = "is missing" if is_missing(value) else f"must be a string, not {type(value).__name__}"
-                example = {self.settings.columns.get(each.name, each.name): "..." for each in self.roles}
-                raise ValueError(f"Row {number}: {name!r} {fault}. Give each row as {example}.")
-            if len(value) > LONGEST_TEXT:
-                raise ValueError(f"Row {number}: {name!r} {TOO_LONG}. Split it.")
-            if role.name == self.label_role and labels and has_text(row) and not is_left_out:
-                if (label := match_label(value, labels)) is None:
-                    raise ValueError(
-                        f"Row {number}: {name!r} is {value!r}, and the model knows only {', '.join(labels)}."
-                    )
-                value = label
-            row[role.name] = value
-        return row
 
 
 def check_positive(**options: float | None) -> None:
