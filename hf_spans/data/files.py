@@ -23,7 +23,6 @@ from hf_spans.data.problems import DataError
 logger = logging.getLogger(__name__)
 
 _BLOCK = 1_000_000
-_LEAST_CONFIDENCE = 0.005
 # With other single-byte encodings among the choices, short Western files are often misread.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -66,10 +65,8 @@ class File:
         with self.opened() as stream:  # Blocks of plain ASCII say nothing.
             blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
             sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        guess = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS)
-        found = guess["encoding"] or "utf-8"  # It has no name for text with control characters.
-        if guess["confidence"] < _LEAST_CONFIDENCE:
-            raise DataError(f"{self.name} has an unusual encoding, or several. Name it, as in --encoding cp1251.")
+        # It has no name for text with control characters.
+        found = chardet.detect(sample, max_bytes=2 * _BLOCK, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
         if not found.lower().startswith("utf"):
             word = re.search(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(found, "replace"))
             logger.warning(f"{self.name} is read as {found}, as in {word and word[0]!r}. --encoding names another.")

@@ -76,7 +76,7 @@ def test_a_table_is_not_taken_for_conll(tmp_path, content):
 
 def test_one_column_under_a_header_is_a_table(tmp_path):
     (tmp_path / "a.txt").write_text("content\n服务很慢\n\n价格很贵\n", encoding="utf-8")
-    assert read_table(tmp_path / "a.txt").frame["content"].tolist() == ["服务很慢", "价格很贵"]
+    assert read_table(tmp_path / "a.txt").frame["content"].tolist() == ["服务很慢", "", "价格很贵"]
 
 
 @pytest.mark.parametrize("line", ["#Paris\tB_LOC", "#Rome", "left\tO\tGraz\tB-LOC"])

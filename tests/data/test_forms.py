@@ -165,7 +165,6 @@ def test_a_guess_is_printed_and_can_be_overruled(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("content", "flag", "options", "texts"),
     [
-        ("text,q\n" + "très,é\n" * 9, "--encoding", None, None),
         ("a;b|c\nd;e|f\n", "--delimiter", {"delimiter": "|", "column_names": ["q", "text"]}, ["c", "f"]),
         ("By,me\nbody,class,n\nsoup,a,1\n", "--header_row", {"header_row": 2, "columns": {"text": "body"}}, ["soup"]),
         (
@@ -178,17 +177,17 @@ def test_a_guess_is_printed_and_can_be_overruled(tmp_path, caplog):
     ],
 )
 def test_an_ambiguous_file_is_refused_with_the_flag_that_settles_it(content, flag, options, texts, tmp_path):
-    (path := tmp_path / "a.csv").write_bytes(content.encode() + (b"" if options else b"caf\xe9,x\n"))
+    (path := tmp_path / "a.csv").write_bytes(content.encode())
     with pytest.raises(DataError, match=flag):
         load_rows(CLASSIFYING_TASK, path, "predict")
-    if options:
-        assert [row["text"] for row in load_rows(CLASSIFYING_TASK, path, "predict", **options).rows] == texts
+    assert [row["text"] for row in load_rows(CLASSIFYING_TASK, path, "predict", **options).rows] == texts
 
 
-def test_another_script_is_not_taken_for_western(tmp_path):
+def test_a_wrong_guess_shows_in_the_word_that_is_printed(tmp_path, caplog):
     (path := tmp_path / "a.csv").write_bytes("text,q\nСуп был холодный,1\n".encode("cp1251"))
-    with pytest.raises(DataError, match="--encoding cp1251"):
-        read_table(path)
+    read_table(path)
+    assert "as in 'Ñóï'. --encoding" in caplog.text
+    assert read_table(path, "cp1251").frame["text"].tolist() == ["Суп был холодный"]
 
 
 def test_a_sheet_is_chosen_by_name_and_its_odd_cells_stay_text(tmp_path):
