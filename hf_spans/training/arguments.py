@@ -9,7 +9,7 @@ from typing import Any, Self
 from transformers import TrainingArguments
 
 from hf_spans.core.modeling import SpansPreTrainedModel, is_pretrained
-from hf_spans.training.hardware import has_accelerator, has_fast_bf16, reclaim_cores
+from hf_spans.training.hardware import has_accelerator, has_fast_bf16, leave_group_at_exit, reclaim_cores
 
 
 def enough_epochs(steps: int, batches_an_epoch: float, fewest: int, most: int) -> int:
@@ -89,7 +89,9 @@ class SpanTrainingArguments(TrainingArguments):
         if self.load_best_model_at_end:
             self.metric_for_best_model: str | None = self.metric_for_best_model or "score"
         super().__post_init__()
-        if self.use_cpu and self.world_size == 1:
+        if self.world_size > 1:
+            leave_group_at_exit()
+        elif self.use_cpu:
             reclaim_cores()
 
     @property

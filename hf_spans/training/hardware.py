@@ -1,5 +1,6 @@
 """What this machine can do."""
 
+import atexit
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,17 @@ def reclaim_cores() -> None:
     if launcher is not None and "OMP_NUM_THREADS" not in launcher.environ():
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         torch.set_num_threads(min(allowed or 1, psutil.cpu_count(logical=False) or 1))
+
+
+def leave_group_at_exit() -> None:
+    """A gloo thread that drops its last tensors while Python shuts down aborts the process, though its work is done."""
+    atexit.unregister(_leave_group)
+    atexit.register(_leave_group)
+
+
+def _leave_group() -> None:
+    if torch.distributed.is_initialized() and torch.distributed.get_backend() == "gloo":
+        torch.distributed.destroy_process_group()
 
 
 @contextmanager

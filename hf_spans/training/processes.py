@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 from hf_spans.core.pipeline import Decodings, SpansPipeline
 from hf_spans.data.memos import remembered
 from hf_spans.data.rows import Row
-from hf_spans.training.hardware import has_accelerator, reclaim_cores
+from hf_spans.training.hardware import has_accelerator, leave_group_at_exit, reclaim_cores
 
 T = TypeVar("T")
 _ROWS_A_STEP = 1000
@@ -35,6 +35,7 @@ def launched_process() -> Process:
         reclaim_cores()
         return Process()
     state = PartialState(cpu=not has_accelerator())
+    leave_group_at_exit()
     return Process(state.num_processes, state.process_index, state.device)
 
 

@@ -30,6 +30,8 @@ def test_two_processes_train_as_one_does(tmp_path, kind):
 
 
 COUNTED = """
+import atexit, torch
+atexit.register(lambda: print(f"in a group: {torch.distributed.is_initialized()}."))
 from hf_spans import SpanExtractionPipeline as pipeline
 from hf_spans.cli import main
 preprocess = pipeline.preprocess
@@ -46,6 +48,7 @@ def test_predict_shares_a_file_out_and_keeps_its_order(one_stage, tmp_path):
         *LAUNCH, script, "predict", one_stage.args.output_dir, data, "--output", tmp_path / "out.jsonl"
     )
     assert "answering 15." in finished.stdout and "answering 16." in finished.stdout
+    assert finished.stdout.count("in a group: False.") == 2  # One that stays in it may abort as it exits.
     assert finished.stderr.count("Wrote 31 rows") == 1
     shared, alone = hf_spans.read_table(tmp_path / "out.jsonl").frame, hf_spans.predict(one_stage.pipeline, data)
     assert shared[["text", "answer"]].to_dict("list") == alone[["text", "answer"]].to_dict("list")
