@@ -67,7 +67,6 @@ def main() -> None:
     parser = hf_spans.training_parser(__doc__, "accelerate launch recipes/tweets.py [--data train.csv] [flags]", TASK)
     parser.add_argument("--neutral_rows", type=int, help="train stage 1 on only this many neutral tweets, to save time")
     parser.add_argument("--overlap_smoothing", type=float, default=0.25, help="0 gives the reference's plain labels")
-    parser.add_argument("--split_marks", action="store_true", help="give each mark of a run such as !!! a token")
     parser.add_argument("--teacher", metavar="MODEL", help="distil this model of the recipe's into a small one")
     parser.add_argument("--unlabelled", metavar="FILE", help="further tweets, for the teacher to label")
     parser.set_defaults(output_dir="", head="cnn", lowercase=True)
@@ -95,7 +94,6 @@ def main() -> None:
         args,
         eval_data=valid,
         overlap_smoothing=flags.overlap_smoothing,
-        split_marks=flags.split_marks,
         prepare=lambda fold_rows: stage_one_rows(fold_rows, flags.neutral_rows),
         rules={"shift_rule": shift_rule},
         headline=submitted,

@@ -56,9 +56,7 @@ def read_back(name, write):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_tokens_index_the_untouched_text_and_windows_own_each_once(kind):
-    tokenize = WindowTokenizer(
-        make_tokenizer(kind), EncoderHeadConfig(window_length=12, stride=4, lowercase=True, split_marks=True)
-    )
+    tokenize = WindowTokenizer(make_tokenizer(kind), EncoderHeadConfig(window_length=12, stride=4, lowercase=True))
 
     @given(st.lists(texts, min_size=1, max_size=4))
     def check(batch):

@@ -5,7 +5,9 @@ Never write a version's folder again. For a new version, `python tests/test_stor
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from tiny import (
@@ -59,7 +61,7 @@ def store(root, scratch):
     }
     spelled = {"embedding_size": 2, "lstm_size": 4, "character_size": 4}
     runs = {
-        "spans": (TASK, {"encoder": base, "lowercase": True, "split_marks": True}),
+        "spans": (TASK, {"encoder": base, "lowercase": True}),
         "kept_head": (TASK, {"encoder": asking}),
         "pairs": (TASK, {"encoder": base, "head": "bilstm", "lstm_size": 4}),
         "two_stages": (TASK, {"encoder": [base, other], "folds": 2}),
@@ -101,5 +103,9 @@ def keep(folder, task, inputs, options):
 
 if __name__ == "__main__":
     (new := STORED.resolve() / f"format_{FORMAT_VERSION}").mkdir()
-    with tempfile.TemporaryDirectory() as name:
+    small_stage_two = partial(hf_spans.CharacterSpanConfig, embedding_size=4, channels=[8, 8], dense_size=8)
+    with (
+        tempfile.TemporaryDirectory() as name,
+        patch("hf_spans.tasks.extraction.training.CharacterSpanConfig", small_stage_two),
+    ):
         store(new, Path(name))

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -25,6 +24,7 @@ from hf_spans.core.loading import (
     hub_options,
     load_encoder,
     model_in,
+    naming_damaged_weights,
 )
 from hf_spans.data.saving import final_place
 
@@ -58,10 +58,8 @@ class Adaptable(PreTrainedModel):
             config, options = cls.config_class.from_pretrained(name, return_unused_kwargs=True, **kwargs)
         if not config.adapters():
             return super().from_pretrained(name, *args, **kwargs)
-        try:
+        with naming_damaged_weights(name):
             weights = load_file(cached_file(name, SAFE_WEIGHTS_NAME, **where))
-        except SafetensorError as error:
-            raise DamagedModelError(f"{name} is damaged: its weights are cut off or unreadable ({error}).") from error
         bases = {each["fingerprint"]: each for each in config.adapters().values()}
         loaded_bases = {key: _base_weights(each, name, where) for key, each in bases.items()}
         for path, adapter in config.adapters().items():

@@ -85,7 +85,6 @@ class EncoderHeadConfig(SpansConfig):
             that transformers keeps for generation in a config.
         stride: Tokens that neighbouring windows share.
         lowercase: Whether the encoder reads the text in lower case. Answers keep their case.
-        split_marks: Whether each mark in a run such as `!!!` is a token, so that a span can end within the run.
         token_types: Whether the encoder takes `token_type_ids`.
         text_first: Whether the encoder reads the text before the query.
         quoted_texts: Whether a text that comes wrapped in double quotes is read without them.
@@ -102,7 +101,6 @@ class EncoderHeadConfig(SpansConfig):
     window_length: int = 384
     stride: int = 128
     lowercase: bool = False
-    split_marks: bool = False
     token_types: bool = False
     text_first: bool = False
     quoted_texts: bool = False

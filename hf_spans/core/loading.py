@@ -40,20 +40,26 @@ def refuse_exported(model_or_config: Any, what: str) -> None:
         raise ValueError(f"An ONNX model cannot be {what}. Use the model that it was exported from.")
 
 
-def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
-    """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
-    if name and (index := Path(name, SAFE_WEIGHTS_INDEX_NAME)).is_file():
-        for shard in json.loads(index.read_bytes()).get("weight_map", {}).values():
-            if Path(shard).name != shard:
-                raise DamagedModelError(f"{name} is damaged: its weights' file {shard!r} is not in the folder.")
+@contextmanager
+def naming_damaged_weights(name: Any) -> Iterator[None]:
     try:
-        model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
+        yield
     except (SafetensorError, UnpicklingError) as error:
         raise DamagedModelError(f"{name} is damaged: its weights are cut off or unreadable ({error}).") from error
     except RuntimeError as error:
         if "ignore_mismatched_sizes" not in str(error):
             raise
         raise DamagedModelError(f"{name} is damaged: its weights have other sizes than its config gives.") from error
+
+
+def load_whole(model_class: Any, name: Any, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+    """`from_pretrained`, refusing a checkpoint whose weights are not all there."""
+    if name and (index := Path(name, SAFE_WEIGHTS_INDEX_NAME)).is_file():
+        for shard in json.loads(index.read_bytes()).get("weight_map", {}).values():
+            if Path(shard).name != shard:
+                raise DamagedModelError(f"{name} is damaged: its weights' file {shard!r} is not in the folder.")
+    with naming_damaged_weights(name):
+        model, info = model_class.from_pretrained(name, *args, output_loading_info=True, **kwargs)
     if missing := sorted(info["missing_keys"]):
         lacking = f"{name or 'The checkpoint'} lacks the weights {', '.join(missing[:3])}"
         raise MissingWeightsError(f"{lacking}, so its answers would be random.")

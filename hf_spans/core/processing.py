@@ -5,7 +5,7 @@ from itertools import accumulate, chain, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from tokenizers import Regex, Tokenizer, normalizers, pre_tokenizers
+from tokenizers import Tokenizer, normalizers
 
 from hf_spans.core.batching import Features, as_columns
 from hf_spans.core.configuration import EncoderHeadConfig
@@ -78,10 +78,6 @@ class WindowTokenizer:
             # As a normalizer it keeps offsets, which str.lower() moves at a letter such as İ.
             own = [] if self.backend.normalizer is None else [self.backend.normalizer]
             self.backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
-        if config.split_marks:
-            own = [] if self.backend.pre_tokenizer is None else [self.backend.pre_tokenizer]
-            later_marks = pre_tokenizers.Split(Regex(r"(?<=[!.?*])[!.?*]"), "isolated")
-            self.backend.pre_tokenizer = pre_tokenizers.Sequence([*own, later_marks])
         if not 0 <= (stride or 0) < self.max_length - self.backend.num_special_tokens_to_add(True):
             raise ValueError(
                 f"stride={stride or 0} is the overlap between windows, so it must be from 0 to less than what "

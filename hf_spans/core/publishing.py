@@ -17,16 +17,7 @@ from hf_spans.hub.uploads import open_repository, upload
 _ANY_NAME = "FOLDER_OR_HUB_ID"
 _PUSH_OPTIONS = ("private", "token", "revision", "create_pr", "commit_message", "commit_description")
 _READING_SETTINGS = ("window_length", "stride", "pooling", "long_text")
-_SHOWN_IF_SET = (
-    "head",
-    "lowercase",
-    "split_marks",
-    "head_layers",
-    "class_weighting",
-    "focal_gamma",
-    "augment",
-    "overlap_smoothing",
-)
+_SHOWN_IF_SET = ("head", "lowercase", "head_layers", "class_weighting", "focal_gamma", "augment", "overlap_smoothing")
 _NOT_AN_ENCODERS_OWN = ("model_type", "transformers_version", "dtype", "architectures", "pad_token_id")
 
 

@@ -63,7 +63,13 @@ def _rows_in(name: str, content: Any) -> list[Any]:
     if isinstance(text, list) and all(isinstance(own, list) and len(own) == len(text) for own in values):
         return [dict(zip(content, cells, strict=True)) for cells in zip(*values, strict=True)]
     lists = [own for own in values if isinstance(own, list) and own and all(isinstance(each, dict) for each in own)]
-    return lists[0] if len(lists) == 1 and text is None else [content]
+    return lists[0] if len(lists) == 1 and (text is None or _has_own_texts(lists[0], text)) else [content]
+
+
+def _has_own_texts(objects: list[dict[str, Any]], beside: Any) -> bool:
+    """Rows under a title do. A single row's spans or answers only quote its text."""
+    texts = [each.get(find_column(each, TEXT, {})) for each in objects]
+    return sum(isinstance(own, str) and own not in str(beside) for own in texts) > len(texts) / 2
 
 
 def _with_keys(rows: list[Any], keys: Any) -> list[Any]:

@@ -15,7 +15,7 @@ _MOST_PARTS = 60  # A longer table is left to metrics.json.
 def print_scores(metrics: dict[str, Any]) -> None:
     """For each split of metrics.json, a table with a column for each label and a line for each decoding and fold."""
     for split, summary in reversed(metrics["splits"].items()):
-        labels = list(summary["by_label"])
+        labels = list(summary.get("by_label", {}))
         table = Table(title=f"{metrics['metric']}, {split}, {summary['rows']:,} rows", box=box.SIMPLE_HEAD)
         folds = summary.get("by_fold", {})
         for heading in ["decoding", *(["fold"] if folds else []), *labels, "all"]:

@@ -178,8 +178,9 @@ def _command(task: Task, data: Any, eval_data: Any, encoder: str | None, reading
     flags |= {"encoder": encoder, **layout_in(reading), "column_names": None}
     flags |= {f"{role}_column": name for role, name in (reading.get("columns") or {}).items()}
     words = [word for name, value in flags.items() if value for word in (f"--{name}", str(value))]
+    lists = {"labels": "labels", "column_names": "column_names", "targets": task.targets_name}
     words += [
-        word for name in ("labels", "column_names") if reading.get(name) for word in (f"--{name}", *reading[name])
+        word for name, flag in lists.items() if flag and reading.get(name) for word in (f"--{flag}", *reading[name])
     ]
     words += ["--skip_bad_rows"] if reading["skip_bad_rows"] else []
     return shlex.join(["hf-spans", "train", task.name, *words, "--output_dir", "runs/mine"])

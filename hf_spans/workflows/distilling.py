@@ -78,7 +78,10 @@ def distill(
     trained = train(task.name, examples, args, eval_data=scored, **options)
 
     if scored and (unseen := unseen_rows(scored, examples)):
-        by_model = (map_rows(each.default_results, unseen, "scoring", args) for each in (trained.pipeline, pipeline))
+        by_model = (
+            next(iter(trained.eval_results.values())),
+            map_rows(pipeline.default_results, unseen, "scoring", args),
+        )
         trained.metrics["teacher"] = compare(task, trained.metrics["metric"], unseen, *by_model)
         say(args, in_words(trained.metrics["teacher"], "The student", "its teacher"))
     if args.should_save:

@@ -70,7 +70,8 @@ def summarise(
 
     def by_label(indices: Sequence[int]) -> dict[str, Any]:
         groups = {label: [i for i in indices if rows[i].get(task.pipeline.label_role) == label] for label in labels}
-        return over(indices) | {"by_label": {label: over(group) for label, group in groups.items() if group}}
+        scored = {label: over(group) for label, group in groups.items() if group}
+        return over(indices) | ({"by_label": scored} if scored else {})
 
     in_fold = defaultdict(list)
     for i, fold in enumerate(folds):

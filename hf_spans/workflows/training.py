@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,12 +37,13 @@ _CALIBRATION = "calibration.json"
 
 @dataclass
 class TrainedModel:
-    """What `train` returns: the saved model's pipeline, and the content of metrics.json."""
+    """What `train` returns: the saved model's pipeline, the content of metrics.json, and the results it scored."""
 
     pipeline: Any
     metrics: dict[str, Any]
     rules: Mapping[str, Rule]
     args: SpanTrainingArguments
+    eval_results: Decodings = field(default_factory=dict, repr=False)
 
     def decode(self, rows: Sequence[Row]) -> Decodings:
         """The results for rows from `load_rows`, under the name of each decoding and rule."""
@@ -129,6 +130,7 @@ def train(
         seconds = round(time.perf_counter() - started, 1)
 
     trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
+    trained.eval_results = trained.decode(run.eval_rows) if run.eval_rows else {}
     trained.metrics = _metrics(run, trained, headline or names[0], eval_examples) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
@@ -202,9 +204,7 @@ def _metrics(run: Run, trained: TrainedModel, headline: str, eval_examples: Exam
     summary_of = partial(summarise, run.task, metric, trained.pipeline.settings)
     splits: dict[str, Any] = {}
     if eval_examples and run.eval_rows:
-        splits["eval_data"] = summary_of(run.eval_rows, trained.decode(run.eval_rows)) | {
-            "dataset": eval_examples.hub_id
-        }
+        splits["eval_data"] = summary_of(run.eval_rows, trained.eval_results) | {"dataset": eval_examples.hub_id}
     if (rows := _held_out(run)) and (run.folder.path / _OUT_OF_FOLD).exists() and not run.stops_on_held_out():
         saved = read_table(run.folder.path / _OUT_OF_FOLD).frame
         decodings = {name: saved[name].tolist() for name in run.task.pipeline.decodings}

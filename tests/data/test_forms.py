@@ -220,6 +220,8 @@ def test_a_sheet_is_chosen_by_name_and_its_odd_cells_stay_text(tmp_path):
             ["great phone", "how much?", "why that?", "bad phone"],
         ),
         ("a.txt", "Happy, content, relaxed\nSad\n", ["Happy, content, relaxed", "Sad"]),
+        ("a.json", '{"text": "Our survey", "rows": [{"text": "slow"}, {"text": "fine"}]}', ["slow", "fine"]),
+        ("a.json", '{"text": "slow but fine", "spans": [{"text": "slow"}, {"text": "fine"}]}', ["slow but fine"]),
         ("a.csv", "Text,text\nthis,that\n", ["that"]),
     ],
 )

@@ -18,6 +18,13 @@ def test_the_task_is_found_and_the_suggested_command_trains(task, encoder, tmp_p
     assert (tmp_path / "runs/mine/config.json").exists()
 
 
+def test_the_chosen_aspects_are_checked_and_suggested(encoder, tmp_path, capsys):
+    rows = [{"text": f"soup {i}", "food": ["positive", "negative"][i % 2], "price": "neutral"} for i in range(40)]
+    main(["check", write_rows(tmp_path / "a.csv", rows), "--aspects", "food", "--encoder", encoder])
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "train aspect-sentiment" in printed and "--aspects food" in printed and "Not read: 'price'" in printed
+
+
 def test_each_fault_is_counted_and_named_by_row(encoder, tmp_path, capsys):
     faults = [
         ROWS[0] | {"textID": "again", "selected_text": "soup"},

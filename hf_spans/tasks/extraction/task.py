@@ -45,7 +45,7 @@ class SpanExtraction(Task):
     auto_model = AutoModelForSpanExtraction
     pipeline = SpanExtractionPipeline
     tuned_setting = "no_answer_threshold"
-    inherited = ("lowercase", "split_marks", "length_penalty", "overlap_references")
+    inherited = ("lowercase", "length_penalty", "overlap_references")
     ensemble = TwoStageSpanModel
     flags: ClassVar[dict[str, dict[str, Any]]] = {
         "head": {"choices": list(HEADS), "help": "by default cnn, or a question-answering encoder's own"},
