@@ -99,7 +99,7 @@ def cases(encoders, tmp_path_factory):
         )
         for name, head in [(scratch, "decoder"), (encoders["bpe"], "plain")]
     ]
-    jury = hf_spans.AspectEnsembleModel.from_members(*zip(*(case.parts[0] for case in judges), strict=True))
+    jury = hf_spans.AspectSentimentEnsembleModel.from_members(*zip(*(case.parts[0] for case in judges), strict=True))
     spelled = tmp_path_factory.mktemp("spelled")
     sizes = {"embedding_size": 16, "lstm_size": 8, "character_size": 8}
     hf_spans.new_encoder("bilstm", [row["text"] for row in SENTENCES.rows], spelled, cell="gru", layers=2, **sizes)
@@ -109,7 +109,7 @@ def cases(encoders, tmp_path_factory):
         )
         for name, head in [(str(spelled), "crf"), (encoders["sentencepiece"], "softmax")]
     ]
-    panel = hf_spans.TaggerEnsembleModel.from_members(*zip(*(case.parts[0] for case in taggers), strict=True))
+    panel = hf_spans.SpanTaggingEnsembleModel.from_members(*zip(*(case.parts[0] for case in taggers), strict=True))
     sorters = [
         trained(
             *get_task(CLASSIFYING_TASK).build(name, DOCUMENTS, head=head, long_text="mean"),
@@ -118,7 +118,9 @@ def cases(encoders, tmp_path_factory):
         )
         for name, head in [(encoders["wordpiece"], "hierarchical"), (encoders["bpe"], "softmax")]
     ]
-    vote = hf_spans.ClassifierEnsembleModel.from_members(*zip(*(case.parts[0] for case in sorters), strict=True))
+    vote = hf_spans.DocumentClassificationEnsembleModel.from_members(
+        *zip(*(case.parts[0] for case in sorters), strict=True)
+    )
     ensembles = (
         Case(vote, sorters[0].tokenizer, sorters[0].parts + sorters[1].parts),
         Case(panel, taggers[0].tokenizer, taggers[0].parts + taggers[1].parts),

@@ -15,7 +15,7 @@ from tiny import KINDS, as_conll, make_tokenizer
 
 from hf_spans import read_table, word_spans, write_table
 from hf_spans.core.configuration import EncoderHeadConfig
-from hf_spans.core.processing import WindowTokenizer, end_to_end
+from hf_spans.core.tokenizing import WindowTokenizer, end_to_end
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.decoding import best_spans
 from hf_spans.tasks.extraction.ranking import Search

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from hf_spans import __version__
-from hf_spans.cli.options import run_command
+from hf_spans.cli.running import run_command
 
 _COMMANDS = {
     "check": "report on a labelled file before training",

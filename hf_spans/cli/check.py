@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from hf_spans.cli.options import reading_flags, reading_options
+from hf_spans.cli.reading_flags import reading_flags, reading_options
 from hf_spans.core.registry import TASK_PACKAGES
 
 

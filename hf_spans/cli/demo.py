@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hf_spans.cli.options import model_parser, pipeline_from_flags
+from hf_spans.cli.model_flags import model_parser, pipeline_from_flags
 
 
 def main(argv: Sequence[str]) -> None:

@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Sequence
 
-from hf_spans.cli.options import reading_options, training_options, training_parser
+from hf_spans.cli.reading_flags import reading_options
+from hf_spans.cli.training_flags import training_options, training_parser
 from hf_spans.core.registry import TASK_PACKAGES, task_of
 
 

@@ -1,10 +1,12 @@
 """Score a model on a labelled file, as JSON on standard output."""
 
+import argparse
 import json
 import sys
 from collections.abc import Sequence
 
-from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options
+from hf_spans.cli.model_flags import model_parser, pipeline_from_flags
+from hf_spans.cli.reading_flags import reading_options
 
 
 def main(argv: Sequence[str]) -> None:
@@ -22,12 +24,14 @@ def main(argv: Sequence[str]) -> None:
     from hf_spans.reports.tables import print_errors
     from hf_spans.workflows.comparing import in_words
 
+    pipeline = pipeline_from_flags(flags)
+    other = {"model": flags.against, "revision": None, "task": pipeline.task}
     report = evaluate(
-        pipeline_from_flags(flags),
+        pipeline,
         flags.data,
         flags.errors,
         flags.plots,
-        flags.against,
+        flags.against and pipeline_from_flags(argparse.Namespace(**vars(flags) | other)),
         labels=flags.labels,
         **reading_options(flags),
     )

@@ -5,7 +5,8 @@ import json
 import sys
 from collections.abc import Sequence
 
-from hf_spans.cli.options import given, hide_loading_bars, reading_flags, reading_options
+from hf_spans.cli.reading_flags import reading_flags, reading_options
+from hf_spans.cli.running import given, hide_loading_bars
 
 
 def main(argv: Sequence[str]) -> None:

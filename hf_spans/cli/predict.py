@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from hf_spans.cli.options import model_parser, pipeline_from_flags, reading_options, true_or_false
+from hf_spans.cli.model_flags import model_parser, pipeline_from_flags, true_or_false
+from hf_spans.cli.reading_flags import reading_options
 from hf_spans.data.problems import count
 
 

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from hf_spans.cli.options import arguments_parser, encoder_settings, given, layout_flags, layout_options
+from hf_spans.cli.reading_flags import layout_flags, layout_options
+from hf_spans.cli.running import given
+from hf_spans.cli.training_flags import arguments_parser, encoder_settings
 
 
 def main(argv: Sequence[str]) -> None:

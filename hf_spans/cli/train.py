@@ -4,7 +4,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from hf_spans.cli.options import layout_options, reading_options, training_options, training_parser
+from hf_spans.cli.reading_flags import layout_options, reading_options
+from hf_spans.cli.training_flags import training_options, training_parser
 from hf_spans.core.registry import TASK_PACKAGES
 
 

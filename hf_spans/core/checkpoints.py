@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import torch
 import transformers
+from torch import Tensor
 from transformers import AutoConfig
 
 from hf_spans.core.configuration import SpansConfig
@@ -25,6 +27,16 @@ def is_made_for(model_or_config: Any, ending: str, mapping: Any) -> bool:
 def is_classifier(model_or_config: Any) -> bool:
     mapping = transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING
     return is_made_for(model_or_config, "ForSequenceClassification", mapping)
+
+
+def classifier_logits(model: Any, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Any = None) -> Tensor:
+    """A decoder finds its last token by its config's padding id. Without one, it reads each input alone."""
+    inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
+    inputs |= {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+    if (pad_id := getattr(model.config.get_text_config(), "pad_token_id", None)) is not None:
+        return model(**inputs | {"input_ids": input_ids.masked_fill(attention_mask == 0, pad_id)}).logits
+    lengths = enumerate(attention_mask.sum(1).tolist())
+    return torch.cat([model(**{name: own[i, None, :n] for name, own in inputs.items()}).logits for i, n in lengths])
 
 
 class AutoModelOrCheckpoint(BaseAutoModel):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from hf_spans.core.registry import get_task
@@ -51,13 +52,13 @@ def load_rows(
         return data
     definition = get_task(task)
     table = read_table(data, purpose=purpose, **layout)
-    hub_id = table.hub_id
+    table, hub_id = replace(table, frame=table.with_class_names()), table.hub_id
     chosen, trained_on = columns or {}, like.columns if like else {}
     targets = list(targets or (like.targets if like else []))
     if purpose != "predict":
         inputs = _find_columns(definition, table, "predict", chosen, trained_on)[1] if definition.targets_name else {}
         free = [name for name in table.frame if name not in inputs.values()]
-        table, targets = definition.gather_targets(table, free, targets)
+        table, targets = definition.gather_targets(table, free, targets, {**trained_on, **chosen})
     roles, assigned = _find_columns(definition, table, purpose, chosen, trained_on)
     problems = RowProblems()
     rows = rows_by_role(table, roles, assigned, problems)

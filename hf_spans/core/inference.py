@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hf_spans.core.batching import Features, batches_by_length, token_budget
 from hf_spans.core.graphs import Outputs
-from hf_spans.core.processing import EncodedRow, PlacedText
+from hf_spans.core.tokenizing import EncodedRow, PlacedText
 
 Collate = Callable[[list[Features]], dict[str, Tensor]]
 

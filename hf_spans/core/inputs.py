@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import pandas as pd
 import torch
 
-from hf_spans.data.cells import is_blank, is_list, is_missing
+from hf_spans.data.cells import is_blank, is_list, is_missing, named
 from hf_spans.data.columns import Role, find_column
 from hf_spans.data.labels import match_label
 from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
@@ -38,6 +38,11 @@ class RowInputs:
         lists = {role: list(fields.pop(role)) for role in list(fields) if pd.api.types.is_list_like(fields[role])}
         if inputs is None and (fields or lists):
             inputs = [{}] * max(map(len, lists.values())) if lists else {}
+        if self.label_role and isinstance(features := getattr(inputs, "features", None), Mapping):
+            column = self._columns(tuple(features)).get(self.label_role)
+            if names := getattr(features.get(column), "names", None):  # A ClassLabel's rows hold only its numbers.
+                with_names = (row | {column: named([row[column]], names)[0]} for row in inputs)
+                inputs = list(with_names) if isinstance(inputs, Sized) else with_names
         if isinstance(inputs, pd.DataFrame):
             inputs = inputs.to_dict("records")
         if isinstance(inputs, pd.Series) and "text" in self._columns(tuple(inputs.index)):

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -86,6 +87,8 @@ class EncoderHeadModel(Publishable, Adaptable, SpansPreTrainedModel):
         cls, encoder: PreTrainedModel, tokenizer: Any, max_length: int | None = None, **settings: Any
     ) -> Self:
         """A new head on a loaded encoder, with windows that suit it."""
+        if unknown := settings.keys() - {each.name for each in fields(cls.config_class)} - {"attn_implementation"}:
+            raise ValueError(f"{cls.config_class.__name__} has no setting {', '.join(sorted(unknown))}.")
         settings = window_settings(encoder, tokenizer, max_length or settings.get("window_length")) | settings
         if not 0 <= settings["stride"] <= settings["window_length"] // 2:
             raise ValueError(

@@ -4,7 +4,7 @@ import inspect
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from transformers import Pipeline
@@ -28,6 +28,15 @@ Decodings = dict[str, list[Result]]  # A result for each row, under the name of 
 class Encoded(NamedTuple):
     rows: Sequence[Row]
     by_member: list[tuple[Any, list[Any]]]  # Its processor, and the rows as that encodes them.
+
+
+class RowReadings(NamedTuple):
+    row: Row
+    readings: list[Any]  # One for each member that found tokens in the text.
+
+    @classmethod
+    def gathered(cls, rows: Sequence[Row], by_member: Sequence[Sequence[Any]]) -> list[Self]:
+        return [cls(row, list(filter(None, own))) for row, *own in zip(rows, *by_member, strict=True)]
 
 
 class Highlight(NamedTuple):
@@ -54,6 +63,8 @@ class SpansPipeline(RowInputs, Pipeline):
     decodings: ClassVar[dict[str, dict[str, Any]]]
     option_aliases: ClassVar[dict[str, str]] = {}
 
+    processor_class: ClassVar[Any]
+
     _members: list[tuple[Any, Any]]  # Each model that reads the text, with its tokenizer.
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
@@ -72,15 +83,22 @@ class SpansPipeline(RowInputs, Pipeline):
         results = list(self.results(rows, **options))
         return results[0] if is_one else results
 
+    @property
+    def combine(self) -> str:
+        return getattr(self.settings, "combine", "mean")
+
+    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
+        return self._encoded(rows, max_length=max_length, stride=stride)
+
     def results(self, rows: Iterable[Row], is_stream: bool = False, **options: Any) -> Iterator[Any]:
         """The result for each checked row, as it is ready."""
         before, during, after = self._sanitize_parameters(**options)
         for outputs in self._outputs(chunks_of(rows, is_stream), before, during, is_stream):
-            yield from self.postprocess(outputs, **self._postprocess_params | after)
+            yield from self.postprocess_with_own_options(outputs, **after)
 
     def results_by_chunk(self, chunks: Iterable[list[Row]], decode: Any = None) -> Iterator[list[Any]]:
         """`decode` takes a chunk's outputs, in place of the pipeline's own way."""
-        return map(decode or partial(self.postprocess, **self._postprocess_params), self._outputs(iter(chunks), {}, {}))
+        return map(decode or self.postprocess_with_own_options, self._outputs(iter(chunks), {}, {}))
 
     def identity(self) -> str:
         """A checksum of all that its results depend on."""
@@ -97,10 +115,14 @@ class SpansPipeline(RowInputs, Pipeline):
         """The model's output for each checked row, before any decoding."""
         return [output for chunk in self._outputs(chunks_of(rows), {}, {}) for output in chunk]
 
+    def postprocess_with_own_options(self, outputs: Sequence[Any], **options: Any) -> list[Any]:
+        """With those that the pipeline was made with, unless `options` overrule them."""
+        return self.postprocess(outputs, **self._postprocess_params | options)
+
     def decode(self, outputs: Sequence[Any], decoding: str | None = None, **options: Any) -> list[Result]:
         """The results of one named decoding, or of the default one."""
         named = self.decodings[decoding or next(iter(self.decodings))]
-        return self.postprocess(outputs, **self._postprocess_params | options | named)
+        return self.postprocess_with_own_options(outputs, **options | named)
 
     def default_results(self, rows: Sequence[Row]) -> list[Result]:
         """Checked rows in the decoding that gives the main score."""
@@ -142,10 +164,10 @@ class SpansPipeline(RowInputs, Pipeline):
         repo_id = open_repository(repo_id, options.get("private"), options.get("token"))
         return super().push_to_hub(repo_id, **options)  # A checkpoint of transformers keeps the card that it has.
 
-    def _encoded(self, processor_class: Any, rows: Sequence[Row], **window_options: int | None) -> Encoded:
+    def _encoded(self, rows: Sequence[Row], **window_options: int | None) -> Encoded:
         if (key := tuple(window_options.values())) not in self._kept_processors:  # Each holds a copy of its tokenizer.
             self._kept_processors[key] = [
-                processor_class(tokenizer, self._config_of(member), **window_options)
+                self.processor_class(tokenizer, self._config_of(member), **window_options)
                 for member, tokenizer in self._members
             ]
         return Encoded(rows, [(processor, processor.encode(rows)) for processor in self._kept_processors[key]])

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from hf_spans.core.ensemble import EnsembleModel
@@ -26,7 +27,7 @@ class Task(ABC):
     most_labels: ClassVar[int] = 1000  # Also of targets.
     inherited: ClassVar[tuple[str, ...]] = ("lowercase",)  # The config fields that a student takes from its teacher.
     ensemble: ClassVar[type[EnsembleModel]]
-    models: ClassVar[tuple[type[SpansPreTrainedModel], ...]]
+    models: ClassVar[tuple[Any, ...]]  # The first is the one that `build` makes.
     auto_model: ClassVar[Any]
     stock_auto_model: ClassVar[Any] = None  # An Auto class of transformers that should load the models too.
     pipeline: ClassVar[type[SpansPipeline]]
@@ -35,7 +36,9 @@ class Task(ABC):
         """Whether the task's pipeline takes this model."""
         return any(isinstance(model_or_config, (model, model.config_class)) for model in self.models)
 
-    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+    def gather_targets(
+        self, table: Table, free: Sequence[str], targets: Sequence[str], named: Columns
+    ) -> tuple[Table, list[str]]:
         """The table with its targets in one column, and their names where each had one of the `free` columns."""
         return table, []
 
@@ -105,8 +108,16 @@ class Task(ABC):
         return {}
 
     @abstractmethod
-    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpansPreTrainedModel, Any]:
-        """A new model on a pretrained encoder, and its tokenizer."""
+    def shape(self, examples: Examples) -> dict[str, Any]:
+        """The config fields on which every fold's model must agree, so that all the rows decide them."""
+
+    def build(
+        self, encoder: str, examples: Examples, rows: list[Row] | None = None, **settings: Any
+    ) -> tuple[Any, Any]:
+        """A new model on a pretrained encoder, and its tokenizer. `rows` are those it will train on, if not all."""
+        model = self.models[0].from_encoder(encoder, **self.shape(examples) | settings)
+        self.describe_data(model.config, replace(examples, rows=rows or examples.rows))
+        return model, model.companions.tokenizer
 
     def trainable(self, model: Any, tokenizer: Any) -> SpansPreTrainedModel:
         """Any model that the task `runs`, as one that the Trainer can train."""

@@ -47,8 +47,7 @@ def _lines(file: File) -> Iterator[tuple[int, Any]]:
 def _rows_in(name: str, content: Any) -> list[Any]:
     """A list of rows; SQuAD; the columns that pandas writes by default; rows under any one key; or a single row."""
     if not isinstance(content, dict):
-        rows = content if isinstance(content, list) else [content]
-        return [{"text": each} for each in rows] if all(isinstance(each, str) for each in rows) else rows
+        return content if isinstance(content, list) else [content]
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         rows = [dict(zip(content["columns"], row, strict=True)) for row in content["data"]]
         return _with_keys(rows, content.get("index", range(len(rows))))
@@ -66,7 +65,7 @@ def _rows_in(name: str, content: Any) -> list[Any]:
     return lists[0] if len(lists) == 1 and (text is None or _has_own_texts(lists[0], text)) else [content]
 
 
-def _has_own_texts(objects: list[dict[str, Any]], beside: Any) -> bool:
+def _has_own_texts(objects: list[Any], beside: Any) -> bool:
     """Rows under a title do. A single row's spans or answers only quote its text."""
     texts = [each.get(find_column(each, TEXT, {})) for each in objects]
     return sum(isinstance(own, str) and own not in str(beside) for own in texts) > len(texts) / 2

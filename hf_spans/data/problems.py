@@ -18,6 +18,10 @@ class BadRowsError(DataError):
     """Some rows cannot be used, and the rest of the table can."""
 
 
+class RowFault(Exception):
+    """Leaves the check of one row. Its arguments are the cause and the mend, for `RowProblems.add`."""
+
+
 @contextmanager
 def collected_warnings() -> Iterator[list[logging.LogRecord]]:
     """What the readers say goes into this list, and is not printed."""

@@ -3,7 +3,7 @@
 import io
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -40,6 +40,8 @@ def open_table(source: Any, purpose: str = "predict", **layout: Any) -> Source:
     """As `read_table`, for a table that may not fit in memory."""
     if isinstance(source, Table):
         return Source.of_table(source)
+    if isinstance(source, Mapping):
+        raise DataError("The data is a dict. Give a list of rows, a DataFrame, or one split of a dataset.")
     if not isinstance(source, str | PathLike):
         if isinstance(source, pd.DataFrame):
             return Source.of_list("the data", source.to_dict("records"), first=0)

@@ -82,7 +82,10 @@ class Source:
 
     @classmethod
     def of_list(cls, name: str, rows: Sequence[Any], first: int = 1) -> Self:
-        return cls.of_dicts(name, lambda: enumerate(rows, first))
+        """A string stands for a row with only a text."""
+        return cls.of_dicts(
+            name, lambda: enumerate(({"text": row} if isinstance(row, str) else row for row in rows), first)
+        )
 
     def with_features(self, features: Any) -> Self:
         kinds = {column: getattr(kind, "feature", kind) for column, kind in (features or {}).items()}

@@ -11,8 +11,6 @@ from hf_spans.data.rows import encodable
 
 def read_texts(source: Any, text_column: str | None = None, **layout: Any) -> list[str]:
     """`source` is anything that `read_table` reads, or a list of strings."""
-    if isinstance(source, list) and all(isinstance(each, str) for each in source):
-        source = [{"text": each} for each in source]
     table = read_table(source, purpose="train", **layout)
     column = assign_columns(table.name, list(table.frame), [TEXT], {"text": text_column} if text_column else {})["text"]
     if not (texts := [encodable(str(cell)) for cell in table.frame[column] if not is_blank(cell)]):

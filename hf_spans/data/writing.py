@@ -1,7 +1,8 @@
 """Tables out to files, a part at a time."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -17,7 +18,7 @@ from hf_spans.data.saving import as_bytes, replacing
 from hf_spans.data.sheets import write_sheet
 
 _FORMATS = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)[=+\-@\t\r]")  # A label such as -1 is none.
 
 
 def check_writable(path: Path, *further_formats: str) -> None:
@@ -25,20 +26,17 @@ def check_writable(path: Path, *further_formats: str) -> None:
         raise DataError(f"Cannot write {path}. Name a file that ends in one of {', '.join(formats)}.")
 
 
-def write_table(frame: pd.DataFrame, path: str | Path, guard: Collection[str] = ()) -> None:
-    """Write CSV, TSV, JSON lines, parquet or xlsx, by the file's ending; a further `.gz` compresses it.
-
-    In CSV and TSV, a cell of a `guard` column that a spreadsheet would run as a formula gets a leading `'`.
-    """
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write CSV, TSV, JSON lines, parquet or xlsx, by the file's ending; a further `.gz` compresses it."""
     check_writable(Path(path))
     with replacing(Path(path)) as stream:
-        write_parts([frame], file_format(Path(path)), stream, [column in guard for column in frame].__getitem__)
+        write_parts([frame], file_format(Path(path)), stream, lambda column: False)
 
 
 def write_parts(
     frames: Iterable[pd.DataFrame], suffix: str, stream: IO[bytes], is_guarded: Callable[[int], bool]
 ) -> None:
-    """`is_guarded` takes a column's number."""
+    """`is_guarded` takes a column's number. In CSV and TSV, such a column's formulas get a leading `'`."""
     if suffix == ".parquet":
         return _write_parquet(frames, stream)
     if suffix == ".xlsx":
@@ -53,7 +51,7 @@ def write_parts(
 def _delimited(frame: pd.DataFrame, suffix: str, is_guarded: Callable[[int], bool], has_header: bool) -> str:
     def written(cell: Any, guards: bool) -> Any:
         if isinstance(cell, str):
-            return f"'{cell}" if guards and cell.startswith(_FORMULA_STARTS) else cell
+            return f"'{cell}" if guards and _FORMULA.match(cell) else cell
         return as_text(cell) if isinstance(cell, list | dict) else cell
 
     guarded = list(map(is_guarded, range(frame.shape[1])))

@@ -61,9 +61,8 @@ class Highlighted:
         ]
         return render(template, title="Results", rows=rows, colours=dict(zip(labels, cycle(_PAGE_COLOURS))))
 
-    def save(self, path: str | Path, overwrite: bool = False) -> None:
-        if not overwrite:
-            check_replaceable(Path(path))
+    def save(self, path: str | Path) -> None:
+        check_replaceable(Path(path))
         write_file(self.html("page.html"), Path(path))
 
     def _repr_html_(self) -> str:

@@ -21,6 +21,10 @@ def precision_of(args: TrainingArguments) -> str:
     return "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
 
 
+def data_seed_of(args: TrainingArguments) -> int:
+    return args.seed if args.data_seed is None else args.data_seed
+
+
 def repo_id_of(args: TrainingArguments) -> str:
     return args.hub_model_id or Path(args.output_dir).resolve().name
 
@@ -93,6 +97,14 @@ class SpanTrainingArguments(TrainingArguments):
             leave_group_at_exit()
         elif self.use_cpu:
             reclaim_cores()
+
+    @classmethod
+    def of(cls, args_or_folder: Self | str | Path) -> Self:
+        if isinstance(args_or_folder, str | Path):
+            return cls(output_dir=str(args_or_folder))
+        if not isinstance(args_or_folder, cls):
+            raise TypeError(f"args must be a folder or {cls.__name__}, not {type(args_or_folder).__name__}.")
+        return args_or_folder
 
     @property
     def train_batch_size(self) -> int:

@@ -17,7 +17,7 @@ from hf_spans.data.folds import assign_folds
 from hf_spans.data.problems import count
 from hf_spans.data.rows import Examples, Row, texts_of
 from hf_spans.encoders.creation import ENCODERS, new_encoder
-from hf_spans.training.arguments import SpanTrainingArguments, precision_of
+from hf_spans.training.arguments import SpanTrainingArguments, data_seed_of, precision_of
 from hf_spans.training.folder import RunFolder, last_whole_checkpoint
 from hf_spans.training.processes import map_rows, say, wait_for_everyone
 from hf_spans.training.progress import NamedProgress
@@ -59,7 +59,7 @@ class Run:
         rows, held_out = self.outside(fold, self.examples.rows), self.inside(fold, self.examples.rows)
         watched = held_out or self.eval_rows
         if self.args.load_best_model_at_end and not self.stops_on_held_out():  # Scored rows must not choose the epoch.
-            parts = assign_folds(rows, [""] * len(rows), HELD_OUT_PARTS, self.args.seed)
+            parts = assign_folds(rows, [""] * len(rows), HELD_OUT_PARTS, data_seed_of(self.args))
             watched = [row for row, part in zip(rows, parts, strict=True) if not part]
             rows = [row for row, part in zip(rows, parts, strict=True) if part]
         number = fold + bag
@@ -84,15 +84,15 @@ class Run:
         """Where other rows give the score, the held-out ones may choose the best epoch, and then go unreported."""
         return self.args.load_best_model_at_end and self.folds == 1 and bool(self.eval_rows) and 0 in self.fold_of
 
-    def _build(self, encoder: str, rows: Sequence[Row]) -> ModelAndTokenizer:
+    def _build(self, encoder: str, rows: list[Row]) -> ModelAndTokenizer:
         if encoder not in ENCODERS:
-            return self.task.build(encoder, self.examples, **self.model_settings)
+            return self.task.build(encoder, self.examples, rows, **self.model_settings)
         texts = (text for row in rows for text in (*texts_of(row), row.get(self.task.pipeline.label_role, "")))
         settings = self.task.encoder_settings(encoder, self.examples, self.args.device.type)
         settings |= self.encoder_settings
         with TemporaryDirectory() as folder:
             say(self.args, new_encoder(encoder, texts, folder, **settings))
-            model, tokenizer = self.task.build(folder, self.examples, **self.model_settings)
+            model, tokenizer = self.task.build(folder, self.examples, rows, **self.model_settings)
         return model, tokenizer
 
     def fit(

@@ -19,7 +19,7 @@ from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.core.registry import task_of
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import Row
-from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.arguments import SpanTrainingArguments, data_seed_of
 from hf_spans.training.averaging import WeightAverage
 from hf_spans.training.freezing import frozen_encoder
 from hf_spans.training.hardware import without_cudnn_attention
@@ -63,6 +63,10 @@ class SpanTrainer(PublishingTrainer):
             raise TypeError(
                 f"A {type(model).__name__} could not be saved. Pass the model that it wraps, and lora=True."
             )
+        if args.label_smoothing_factor:
+            raise ValueError(
+                "label_smoothing_factor would replace the model's own loss with the Trainer's. Leave it at 0."
+            )
         refuse_exported(model, "trained")
         self.task = task_of(model)
         model = self.task.trainable(model, processing_class)
@@ -80,7 +84,7 @@ class SpanTrainer(PublishingTrainer):
         super().__init__(model, args, examples, train_dataset=windows, processing_class=processing_class, **kwargs)
         if windows is not None:
             lengths = windows.data.column("input_ids").combine_chunks().value_lengths().to_numpy()
-            seed = args.seed if args.data_seed is None else args.data_seed
+            seed = data_seed_of(args)
             weights = windows[DRAW_WEIGHT][:] if DRAW_WEIGHT in windows.column_names else None
             self.sampler = LengthGroupedSampler(lengths, args.train_batch_size * args.world_size, seed, weights)
             self.add_callback(self.sampler)

@@ -12,10 +12,10 @@ from transformers import AutoTokenizer
 
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.examples import load_rows
-from hf_spans.core.processing import WindowTokenizer
 from hf_spans.core.registry import TASK_PACKAGES, get_task
 from hf_spans.core.statistics import spread, text_length
 from hf_spans.core.task import Task
+from hf_spans.core.tokenizing import WindowTokenizer
 from hf_spans.data.files import layout_in
 from hf_spans.data.problems import DataError, collected_warnings, count, list_rows, some
 from hf_spans.data.reading import read_table

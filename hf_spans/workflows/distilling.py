@@ -51,7 +51,7 @@ def distill(
         reading: Options of `load_rows`.
         options: Those of `train`, such as `encoder`, which is by default a small one.
     """
-    args = args if isinstance(args, SpanTrainingArguments) else SpanTrainingArguments(output_dir=str(args))
+    args = SpanTrainingArguments.of(args)
     _check(args, data, unlabelled, options)
     pipeline, reading = load_pipeline(teacher, device=args.device), reading or {}
     task, settings = get_task(pipeline.task), pipeline.settings
@@ -105,8 +105,6 @@ def _unlabelled(pipeline: Any, source: Any, reading: dict[str, Any]) -> Examples
     """Where the teacher takes a label beside the text and the rows have none, each text is asked with every label."""
     if isinstance(source, Examples):
         return source
-    if isinstance(source, list):
-        source = [{"text": each} if isinstance(each, str) else each for each in source]
     table, settings = read_table(source, purpose="train", **layout_in(reading)), pipeline.settings
     chosen = {role: name for role, name in reading.get("columns", {}).items() if name in table.frame}
     for role in pipeline.roles:

@@ -14,7 +14,7 @@ from hf_spans.data.memos import digest
 from hf_spans.data.problems import DataError, count, some
 from hf_spans.data.rows import Examples, Row, has_text, texts_of
 from hf_spans.encoders.creation import ENCODERS
-from hf_spans.training.arguments import SpanTrainingArguments
+from hf_spans.training.arguments import SpanTrainingArguments, data_seed_of
 from hf_spans.training.folder import RunFolder
 from hf_spans.training.processes import say
 from hf_spans.training.run import HELD_OUT_PARTS, Run
@@ -148,7 +148,7 @@ def _split(
 ) -> list[int | None]:
     rows = examples.rows
     strata = task.strata(examples)
-    seed = args.seed if args.data_seed is None else args.data_seed
+    seed = data_seed_of(args)
     if folds > 1:
         return list(assign_folds(rows, strata, folds, seed))
     if share == 0 or (has_eval and not share and not task.needs_tuning_rows(examples)):

@@ -11,8 +11,8 @@ from transformers.trainer import PrinterCallback
 
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.modeling import longest_input
-from hf_spans.core.processing import WindowTokenizer
 from hf_spans.core.publishing import save
+from hf_spans.core.tokenizing import WindowTokenizer
 from hf_spans.data.memos import digest
 from hf_spans.data.problems import DataError, count
 from hf_spans.data.saving import naming_a_full_disk, write_json
@@ -47,7 +47,7 @@ def pretrain(
     `reading` takes `text_column` and the options of `read_table`.
     """
     register()
-    args = args if isinstance(args, SpanTrainingArguments) else SpanTrainingArguments(output_dir=str(args))
+    args = SpanTrainingArguments.of(args)
     aids = args.ema_decay, args.freeze_encoder, args.load_best_model_at_end, args.layer_decay, args.lora
     if args.push_to_hub or any(aids):
         raise DataError("Pretraining takes no --push_to_hub, and none of the aids that a task's training has.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from hf_spans.data.problems import DataError
@@ -18,8 +17,6 @@ def show(model: Any, inputs: Any) -> Highlighted:
     pipeline = load_pipeline(model)
     pipeline.check_highlights()
     inputs = [inputs] if isinstance(inputs, str | Mapping) else inputs
-    if not isinstance(inputs, Path) and getattr(inputs, "ndim", 1) == 1 and not hasattr(inputs, "features"):
-        inputs = [{"text": each} if isinstance(each, str) else each for each in inputs]
     rows = rows_for(pipeline, inputs, "predict").rows
     return Highlighted.of(pipeline, rows, pipeline.results(rows))
 

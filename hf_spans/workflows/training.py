@@ -92,8 +92,7 @@ def train(
     ```
     """
     register()
-    if not isinstance(args, SpanTrainingArguments):
-        args = SpanTrainingArguments(output_dir=str(args))
+    args = SpanTrainingArguments.of(args)
     examples = load_rows(task, data)
     eval_examples = None if eval_data is None else load_rows(task, eval_data, "evaluate", like=examples)
     run = plan_run(

@@ -3,7 +3,7 @@ import json
 import pytest
 from tiny import ASPECT_TASK, ROWS, TASK, reviews, write_rows
 
-from hf_spans import read_table
+from hf_spans import DataError, evaluate, load_rows, read_table
 from hf_spans.cli import main
 
 
@@ -118,3 +118,18 @@ def test_help(command, capsys):
     with pytest.raises(SystemExit, match="0"):
         run(command, "--help")
     assert "--skip_bad_rows" in capsys.readouterr().out
+
+
+def test_a_model_compared_with_itself_gets_the_same_flags(one_stage, tmp_path, capsys):
+    folder, data = one_stage.args.output_dir, write_rows(tmp_path / "rows.csv")
+    run("evaluate", folder, data, "--against", folder, "--max_answer_len", 1)
+    report = json.loads(capsys.readouterr().out)
+    assert report["against"]["score"] == report["score"] < evaluate(folder, data)["score"]
+
+
+def test_predictions_are_not_taken_for_labels(one_stage, tmp_path):
+    run("predict", one_stage.args.output_dir, write_rows(tmp_path / "rows.csv"), "--output", tmp_path / "out.csv")
+    with pytest.raises(DataError, match="Name the --answer_column"):
+        load_rows(TASK, tmp_path / "out.csv")
+    rows = load_rows(TASK, tmp_path / "out.csv", columns={"answer": "selected_text"}).rows
+    assert [row["answers"][0]["text"] for row in rows] == [row["selected_text"] for row in ROWS]

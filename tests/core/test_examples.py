@@ -1,4 +1,5 @@
 import pytest
+from datasets import ClassLabel, Dataset
 from tiny import ROWS, TASK, write_rows
 
 from hf_spans import DataError, load_rows
@@ -64,3 +65,16 @@ def test_a_label_may_come_in_another_unicode_form():
 def test_questions_are_free_text(query):
     rows = [{"context": "Ana won", "answer": "Ana"} | query] * 5
     assert load_rows(TASK, rows).labels == []
+
+
+def test_class_labels_are_read_by_their_names(one_stage):
+    names = ["negative", "neutral", "positive"]
+    numbered = [row | {"sentiment": names.index(row["sentiment"])} for row in ROWS]
+    dataset = Dataset.from_list(numbered).cast_column("sentiment", ClassLabel(names=names))
+    assert load_rows(TASK, dataset).rows == load_rows(TASK, Dataset.from_list(ROWS)).rows
+    assert one_stage.pipeline(dataset) == one_stage.pipeline(ROWS)
+
+
+def test_a_dict_is_not_read_as_its_keys():
+    with pytest.raises(DataError, match="is a dict"):
+        load_rows(TASK, {"text": ["good soup"]}, "predict")

@@ -88,3 +88,19 @@ def test_the_card_shows_no_rows_or_paths(two_stages, encoder):
     card = Path(two_stages.args.output_dir, "README.md").read_text()
     assert not any(private in card for private in [encoder, *(row["text"] for row in ROWS)])
     assert encoder not in Path(two_stages.args.output_dir, "config.json").read_text()
+
+
+def test_held_out_answers_do_not_shape_the_model(encoder, tmp_path):
+    rows = [{"id": i, "text": f"{i} the soup was cold and the bread was lovely", "answer": "cold"} for i in range(60)]
+    train(TASK, rows, arguments(tmp_path / "a", max_steps=1), encoder=encoder)
+    held_out = int(read_table(tmp_path / "a" / "out_of_fold.jsonl").frame["id"].iloc[0])
+    rows[held_out]["answer"] = "soup was cold and the bread was"
+    trained = train(TASK, rows, arguments(tmp_path / "b", max_steps=1), encoder=encoder)
+    assert trained.pipeline.settings.longest_answer == 2 * len("cold")
+
+
+def test_settings_that_would_do_nothing_or_harm_are_refused(encoder, tmp_path):
+    with pytest.raises(ValueError, match="has no setting lowercse"):
+        train(TASK, ROWS, arguments(tmp_path / "a"), encoder=encoder, lowercse=True)
+    with pytest.raises(ValueError, match="would replace the model's own loss"):
+        train(TASK, ROWS, arguments(tmp_path / "b", label_smoothing_factor=0.1), encoder=encoder)

@@ -58,7 +58,7 @@ def find_labels(rows: Sequence[Row], aspects: Sequence[str]) -> list[str]:
     return [*labels, NOT_MENTIONED] if leaves_some_out and not not_mentioned_among(labels) else labels
 
 
-def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+def check_targets(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
     """Give each row a label, or None for an empty cell, under every aspect. Returns the count of empty cells."""
     labels, aspects = examples.labels, examples.targets
     if len(labels) < 2:

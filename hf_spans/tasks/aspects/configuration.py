@@ -33,5 +33,5 @@ class AspectSentimentConfig(EncoderHeadConfig, VerdictSettings):
     class_weighting: float = 0.5  # Macro-F1 counts a rare label as much as a common one.
 
 
-class AspectEnsembleConfig(EnsembleConfig, VerdictSettings):
+class AspectSentimentEnsembleConfig(EnsembleConfig, VerdictSettings):
     model_type = "hf_spans_aspect_ensemble"

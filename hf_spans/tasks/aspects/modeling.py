@@ -14,7 +14,7 @@ from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.internals import BaseAutoModel, empty_model_mapping
 from hf_spans.core.losses import label_loss
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
-from hf_spans.tasks.aspects.configuration import AspectEnsembleConfig, AspectSentimentConfig, VerdictSettings
+from hf_spans.tasks.aspects.configuration import AspectSentimentConfig, AspectSentimentEnsembleConfig, VerdictSettings
 from hf_spans.tasks.aspects.heads import HEADS, AspectDecoder
 from hf_spans.tasks.aspects.processing import AspectSentimentProcessor
 
@@ -83,8 +83,8 @@ class AspectSentimentModel(EncoderHeadModel):
         return AspectOutput(loss=loss, logits=logits.float(), token_weights=token_weights.float())
 
 
-class AspectEnsembleModel(EnsembleModel):
-    config_class = AspectEnsembleConfig
+class AspectSentimentEnsembleModel(EnsembleModel):
+    config_class = AspectSentimentEnsembleConfig
     member_class = AspectSentimentModel
     answer_fields = tuple(get_annotations(VerdictSettings))
 

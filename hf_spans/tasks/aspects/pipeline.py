@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hf_spans.core.decisions import at_temperature, stacked, with_offsets
 from hf_spans.core.ensemble import members_of
-from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
+from hf_spans.core.pipeline import Highlight, Result, RowReadings, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import TEXT
 from hf_spans.data.rows import Row
-from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel
-from hf_spans.tasks.aspects.processing import AspectSentimentProcessor, Reading
-
-
-class RowOutput(NamedTuple):
-    row: Row
-    readings: list[Reading]  # One for each member that found tokens in the text.
+from hf_spans.tasks.aspects.modeling import AspectSentimentEnsembleModel, AspectSentimentModel
+from hf_spans.tasks.aspects.processing import AspectSentimentProcessor
 
 
 class AspectSentimentPipeline(SpansPipeline):
@@ -40,28 +35,26 @@ class AspectSentimentPipeline(SpansPipeline):
         cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
+    processor_class = AspectSentimentProcessor
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
         "with_offsets": {"probabilities": True},
         "likeliest": {"offsets": False},
     }
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        if not isinstance(model, AspectSentimentModel | AspectEnsembleModel):
+        if not isinstance(model, AspectSentimentModel | AspectSentimentEnsembleModel):
             raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "aspect-sentiment"))
         super().__init__(model, *args, **kwargs)
         self.settings, self.roles = model.config, (TEXT,)
         self._members = members_of(model, self.tokenizer)
 
-    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return self._encoded(AspectSentimentProcessor, rows, max_length=max_length, stride=stride)
-
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowOutput]:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowReadings]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
-        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(inputs.rows, *by_member, strict=True)]
+        return RowReadings.gathered(inputs.rows, by_member)
 
     def postprocess(
         self,
-        outputs: Sequence[RowOutput],
+        outputs: Sequence[RowReadings],
         *,
         offsets: Any = True,
         probabilities: bool = False,
@@ -71,7 +64,7 @@ class AspectSentimentPipeline(SpansPipeline):
         added = np.array((self.settings.offsets if offsets is True else offsets) or 0.0)
         if read := [each for each in outputs if each.readings]:
             by_member = stacked([[own.probabilities for own in each.readings] for each in read], len(self._members))
-            chosen = with_offsets(by_member, added, getattr(self.settings, "combine", "mean")).argmax(-1).tolist()
+            chosen = with_offsets(by_member, added, self.combine).argmax(-1).tolist()
             scores = at_temperature(by_member.mean(0), temperature or self.settings.temperature).tolist()
         decided = map(partial(self._verdicts, probabilities), read, chosen, scores) if read else iter(())
         unread = {"label": self.settings.not_mentioned or "", "score": 0.0, "evidence": None}
@@ -93,7 +86,7 @@ class AspectSentimentPipeline(SpansPipeline):
             if (evidence := own["evidence"])
         ]
 
-    def _verdicts(self, shows_all: bool, output: RowOutput, chosen: list[int], scores: list[list[float]]) -> Result:
+    def _verdicts(self, shows_all: bool, output: RowReadings, chosen: list[int], scores: list[list[float]]) -> Result:
         aspects, labels, absent = self.settings.targets, self.settings.labels, self.settings.not_mentioned
         best_clauses = reduce(np.add, (each.support for each in output.readings)).argmax(1).tolist()
         text, clauses = output.row["text"], output.readings[0].clauses

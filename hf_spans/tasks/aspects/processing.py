@@ -8,8 +8,8 @@ from torch import Tensor
 
 from hf_spans.core.batching import Features, teacher_input
 from hf_spans.core.losses import IGNORED
-from hf_spans.core.processing import EncodedRow, end_to_end
-from hf_spans.core.processor import EncoderProcessor
+from hf_spans.core.processing import EncoderProcessor
+from hf_spans.core.tokenizing import EncodedRow, end_to_end
 from hf_spans.data.rows import Row
 from hf_spans.text.clauses import clause_spans
 from hf_spans.text.spans import Span

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-from transformers import AutoTokenizer
-
 from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
 from hf_spans.data.columns import TEXT, Role
@@ -13,18 +11,22 @@ from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.rows import Examples, Row
 from hf_spans.data.table import Table
 from hf_spans.encoders.defaults import is_chinese, pretrained_for
-from hf_spans.tasks.aspects import columns, scoring
-from hf_spans.tasks.aspects.modeling import AspectEnsembleModel, AspectSentimentModel, AutoModelForAspectSentiment
+from hf_spans.tasks.aspects import columns, scoring, tuning
+from hf_spans.tasks.aspects.modeling import (
+    AspectSentimentEnsembleModel,
+    AspectSentimentModel,
+    AutoModelForAspectSentiment,
+)
 from hf_spans.tasks.aspects.pipeline import AspectSentimentPipeline
 
 
 class AspectSentiment(Task):
     name = "aspect-sentiment"
     hub_tag = "text-classification"
-    models = (AspectSentimentModel, AspectEnsembleModel)
+    models = (AspectSentimentModel, AspectSentimentEnsembleModel)
     tuned_setting = "offsets"
     inherited = ("lowercase", "not_mentioned")
-    ensemble = AspectEnsembleModel
+    ensemble = AspectSentimentEnsembleModel
     auto_model = AutoModelForAspectSentiment
     pipeline = AspectSentimentPipeline
     targets_name = "aspects"
@@ -34,7 +36,9 @@ class AspectSentiment(Task):
         "not_mentioned": {"metavar": "LABEL", "help": "the label that gets no evidence, if it has no usual name"},
     }
 
-    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
+    def gather_targets(
+        self, table: Table, free: Sequence[str], targets: Sequence[str], named: Columns
+    ) -> tuple[Table, list[str]]:
         return columns.with_aspects_gathered(table, free, targets)
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
@@ -44,7 +48,7 @@ class AspectSentiment(Task):
         return columns.find_labels(examples.rows, examples.targets) if examples.targets else []
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
-        return columns.check_labels(examples, problems, teaches)
+        return columns.check_targets(examples, problems, teaches)
 
     def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
         return [Highlight("text", 0, 0, f"{name}: {label}") for name, label in row["aspects"].items() if label]
@@ -86,10 +90,8 @@ class AspectSentiment(Task):
         is_too_slow = encoder == "bilstm" and device_type == "cpu"  # At full size it does twenty times the work.
         return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if is_too_slow else {}
 
-    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[AspectSentimentModel, Any]:
-        model = AspectSentimentModel.from_encoder(encoder, targets=examples.targets, labels=examples.labels, **settings)
-        self.describe_data(model.config, examples)
-        return model, AutoTokenizer.from_pretrained(encoder)
+    def shape(self, examples: Examples) -> dict[str, Any]:
+        return {"targets": examples.targets, "labels": examples.labels}
 
     def describe_data(self, config: Any, examples: Examples) -> None:
         config.note_reading(examples)
@@ -107,7 +109,7 @@ class AspectSentiment(Task):
         }
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
-        return scoring.fit_settings(pipeline.settings, outputs, may_change_answers)
+        return tuning.fit_settings(pipeline.settings, outputs, may_change_answers)
 
 
 TASK = AspectSentiment()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
-from hf_spans.core.checkpoints import AutoModelOrCheckpoint, is_classifier
+from hf_spans.core.checkpoints import AutoModelOrCheckpoint, classifier_logits, is_classifier
 from hf_spans.core.internals import empty_model_mapping
 from hf_spans.core.layers import by_row
 from hf_spans.core.modeling import in_windows, longest_input, window_settings
@@ -50,14 +50,8 @@ class WindowedCheckpoint:
         token_type_ids: Any = None,
         **unused: Any,
     ) -> DocumentOutput:
-        logits = [
-            self.model(
-                input_ids=ids, attention_mask=mask, **({} if types is None else {"token_type_ids": types})
-            ).logits
-            for ids, mask, types in in_windows(
-                input_ids, attention_mask, token_type_ids, window_lengths, self.model.config
-            )
-        ]
+        windows = in_windows(input_ids, attention_mask, token_type_ids, window_lengths, self.model.config)
+        logits = [classifier_logits(self.model, *batch) for batch in windows]
         by_window, _ = by_row(torch.cat(logits).float(), window_lengths)
         shares = window_lengths / window_lengths.sum(1, keepdim=True)
         return DocumentOutput(logits=(by_window * shares[..., None]).sum(1))

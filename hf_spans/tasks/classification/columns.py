@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,10 +23,10 @@ _SEPARATOR = re.compile(r"\s*[,;|]\s*")
 _FEWEST_ROWS_TO_SUSPECT = 50
 
 
-def with_labels_gathered(table: Table, free: Sequence[str]) -> Table:
-    """The table with its ClassLabel numbers as names. Columns of 0 and 1, one a label, become one column of lists."""
-    frame = table.with_class_names()
-    if not find_column(free, LABEL, {}):
+def with_labels_gathered(table: Table, free: Sequence[str], named: Mapping[str, str]) -> Table:
+    """Where no column holds the labels, columns of 0 and 1, one a label, become one column of lists."""
+    frame = table.frame
+    if not find_column(free, LABEL, named):
         cells = {name: list(map(label_text, frame[name])) for name in free}
         flags = [name for name, own in cells.items() if sum(cell in _YES + _NO for cell in own) > len(own) / 2]
         if len(flags) > 1:
@@ -40,7 +40,7 @@ def find_labels(rows: Sequence[Row]) -> list[str]:
     return sorted(commonest_spellings(label for own in _as_lists(rows, []) for label in own or ()).values())
 
 
-def check_labels(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+def check_targets(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
     """Give each row its `label` as a list. In rows that only score, one that the model lacks stays, as a miss."""
     rows, labels, known = examples.rows, examples.labels, set(examples.labels)
     for row, given in zip(rows, _as_lists(rows, labels), strict=True):

@@ -67,5 +67,5 @@ class DocumentClassificationConfig(EncoderHeadConfig, DecisionSettings):
         super().__post_init__(**kwargs)
 
 
-class ClassifierEnsembleConfig(EnsembleConfig, DecisionSettings):
+class DocumentClassificationEnsembleConfig(EnsembleConfig, DecisionSettings):
     model_type = "hf_spans_classifier_ensemble"

@@ -15,9 +15,9 @@ from hf_spans.core.losses import IGNORED, cross_entropy, focal, with_teacher
 from hf_spans.core.modeling import EncoderHeadModel, has_token_vectors, in_windows
 from hf_spans.tasks.classification.configuration import (
     CUTS,
-    ClassifierEnsembleConfig,
     DecisionSettings,
     DocumentClassificationConfig,
+    DocumentClassificationEnsembleConfig,
 )
 from hf_spans.tasks.classification.huffman import HuffmanSoftmax
 from hf_spans.tasks.classification.pooling import Pooling
@@ -137,7 +137,7 @@ class DocumentClassificationModel(EncoderHeadModel):
         return focal(self.head.of_labels(features, labels), shares, gamma).mean()
 
 
-class ClassifierEnsembleModel(EnsembleModel):
-    config_class = ClassifierEnsembleConfig
+class DocumentClassificationEnsembleModel(EnsembleModel):
+    config_class = DocumentClassificationEnsembleConfig
     member_class = DocumentClassificationModel
     answer_fields = tuple(get_annotations(DecisionSettings))

@@ -1,25 +1,20 @@
 """The `document-classification` pipeline."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.decisions import at_temperature, stacked, with_offsets
 from hf_spans.core.ensemble import members_of
-from hf_spans.core.pipeline import Highlight, Result, SpansPipeline, check_positive
+from hf_spans.core.pipeline import Highlight, Result, RowReadings, SpansPipeline, check_positive
 from hf_spans.core.registry import untrained_message
 from hf_spans.data.columns import TEXT
 from hf_spans.data.rows import Row
 from hf_spans.tasks.classification.checkpoints import WindowedCheckpoint
-from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, DocumentClassificationModel
-from hf_spans.tasks.classification.processing import DocumentClassificationProcessor, Reading
-
-
-class RowOutput(NamedTuple):
-    row: Row
-    readings: list[Reading]  # One for each member that found tokens in the text.
+from hf_spans.tasks.classification.modeling import DocumentClassificationEnsembleModel, DocumentClassificationModel
+from hf_spans.tasks.classification.processing import DocumentClassificationProcessor
 
 
 class DocumentClassificationPipeline(SpansPipeline):
@@ -43,34 +38,38 @@ class DocumentClassificationPipeline(SpansPipeline):
         cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
+    processor_class = DocumentClassificationProcessor
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
         "with_thresholds": {"top_k": None, "probabilities": True},
         "likeliest": {"top_k": None, "thresholds": False},
     }
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        is_ours = isinstance(model, DocumentClassificationModel | ClassifierEnsembleModel)
+        is_ours = isinstance(model, DocumentClassificationModel | DocumentClassificationEnsembleModel)
         if not is_ours and not is_classifier(model):
             raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "document-classification"))
         super().__init__(model, *args, **kwargs)
         reader = model if is_ours else WindowedCheckpoint(model, self.tokenizer)
         self.settings, self.roles, self._members = reader.config, (TEXT,), members_of(reader, self.tokenizer)
 
-    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return self._encoded(DocumentClassificationProcessor, rows, max_length=max_length, stride=stride)
-
     def _forward(
-        self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False, top_k: int | None = None
-    ) -> list[RowOutput]:
+        self,
+        inputs: Any,
+        *,
+        batch_size: int | None = None,
+        cuda_graphs: bool = False,
+        top_k: int | None = None,
+        temperature: float | None = None,
+    ) -> list[RowReadings]:
         check_positive(top_k=top_k)
         # A search for the best few leaves out labels that a mean over members, or a temperature, would need.
-        searched = top_k if len(self._members) == 1 and self.settings.temperature == 1 else None
+        searched = top_k if len(self._members) == 1 and (temperature or self.settings.temperature) == 1 else None
         by_member = self._readings(inputs, batch_size, cuda_graphs, top_k=searched)
-        return [RowOutput(row, list(filter(None, own))) for row, *own in zip(inputs.rows, *by_member, strict=True)]
+        return RowReadings.gathered(inputs.rows, by_member)
 
     def postprocess(
         self,
-        outputs: Sequence[RowOutput],
+        outputs: Sequence[RowReadings],
         *,
         top_k: int | None = None,
         thresholds: Any = True,
@@ -120,12 +119,12 @@ class DocumentClassificationPipeline(SpansPipeline):
         ]
         return [Highlight("text", 0, 0, result["label"], result["score"]), *others, *evidence]
 
-    def _decide(self, outputs: Sequence[RowOutput], thresholds: Any, temperature: float) -> tuple[Any, Any, Any]:
+    def _decide(self, outputs: Sequence[RowReadings], thresholds: Any, temperature: float) -> tuple[Any, Any, Any]:
         """For each row: every label's score, the best label, and which labels pass their thresholds."""
         if not outputs:
             return [], [], []
         by_member = stacked([[own.probabilities for own in each.readings] for each in outputs], len(self._members))
-        mean, rule = by_member.mean(0), getattr(self.settings, "combine", "mean")
+        mean, rule = by_member.mean(0), self.combine
         if self.settings.multi_label:
             is_shared = self._members[0][0].config.head != "sigmoid"  # True labels then split one whole among them.
             unfitted = mean.max(1, keepdims=True) / 2 if is_shared else 0.5
@@ -135,7 +134,7 @@ class DocumentClassificationPipeline(SpansPipeline):
         best = with_offsets(by_member, -np.log(1.0 if thresholds is None else thresholds), rule).argmax(1).tolist()
         return mean if temperature == 1 else at_temperature(mean, temperature), best, [None] * len(best)
 
-    def _features(self, output: RowOutput) -> list[float]:
+    def _features(self, output: RowReadings) -> list[float]:
         """The members' vectors end to end. A text without tokens has zeros."""
         if any(isinstance(member, WindowedCheckpoint) for member, _ in self._members):
             raise ValueError("Only a model that hf_spans trained gives features.")

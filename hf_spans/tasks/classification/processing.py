@@ -11,8 +11,8 @@ import torch
 from hf_spans.core.batching import DRAW_WEIGHT, Features, teacher_input
 from hf_spans.core.losses import IGNORED
 from hf_spans.core.modeling import has_token_vectors
-from hf_spans.core.processing import EncodedRow, end_to_end
-from hf_spans.core.processor import EncoderProcessor
+from hf_spans.core.processing import EncoderProcessor
+from hf_spans.core.tokenizing import EncodedRow, end_to_end
 from hf_spans.data.rows import Row
 from hf_spans.tasks.classification.configuration import CUTS
 from hf_spans.tasks.classification.evidence import heaviest_sentences

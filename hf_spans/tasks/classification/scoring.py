@@ -21,7 +21,10 @@ def label_table(labels: Sequence[str], rows: Sequence[Row], results: Sequence[Re
     """A label that only the rows have gets a column too."""
     names = list(dict.fromkeys([*labels, *(label for row in rows for label in row["label"])]))
     probabilities = [[result.get("probabilities", {}).get(name, 0.0) for name in names] for result in results]
-    is_true, is_chosen = marks(names, [row["label"] for row in rows]), marks(names, list(map(chosen, results)))
+    is_true, is_chosen = (
+        indicators(names, [row["label"] for row in rows]),
+        indicators(names, list(map(chosen, results))),
+    )
     return LabelTable(names, is_true, is_chosen, np.array(probabilities))
 
 
@@ -42,8 +45,8 @@ def micro_f1(is_true: np.ndarray, is_chosen: np.ndarray) -> float:
     return float(2 * (is_true & is_chosen).sum() / max(is_true.sum() + is_chosen.sum(), 1))
 
 
-def marks(names: Sequence[str], by_row: Sequence[Sequence[str]]) -> np.ndarray:
-    numbers, marks = {name: i for i, name in enumerate(names)}, np.zeros((len(by_row), len(names)), bool)
-    for own, labels in zip(marks, by_row, strict=True):
+def indicators(names: Sequence[str], by_row: Sequence[Sequence[str]]) -> np.ndarray:
+    numbers, indicators = {name: i for i, name in enumerate(names)}, np.zeros((len(by_row), len(names)), bool)
+    for own, labels in zip(indicators, by_row, strict=True):
         own[[numbers[label] for label in labels if label in numbers]] = True
-    return marks
+    return indicators

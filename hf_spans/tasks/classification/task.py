@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, ClassVar
 
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 
 from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.decisions import at_temperature
@@ -19,7 +19,7 @@ from hf_spans.metrics.ranking import LabelTable
 from hf_spans.tasks.classification import columns, scoring, skew, tuning
 from hf_spans.tasks.classification.checkpoints import DEFAULT_CHECKPOINT, AutoModelForDocumentClassification
 from hf_spans.tasks.classification.configuration import CHOICES
-from hf_spans.tasks.classification.modeling import ClassifierEnsembleModel, DocumentClassificationModel
+from hf_spans.tasks.classification.modeling import DocumentClassificationEnsembleModel, DocumentClassificationModel
 from hf_spans.tasks.classification.pipeline import DocumentClassificationPipeline
 
 _MOST_LABELS_FOR_SIGMOIDS = 100  # Among more, nearly every answer is no, and a softmax learns to rank far sooner.
@@ -30,11 +30,11 @@ class DocumentClassification(Task):
     name = "document-classification"
     hub_tag = "text-classification"
     default_model = DEFAULT_CHECKPOINT
-    models = (DocumentClassificationModel, ClassifierEnsembleModel)
+    models = (DocumentClassificationModel, DocumentClassificationEnsembleModel)
     tuned_setting = "thresholds"
     most_labels = 50_000
     inherited = ("lowercase", "multi_label")
-    ensemble = ClassifierEnsembleModel
+    ensemble = DocumentClassificationEnsembleModel
     auto_model = AutoModelForDocumentClassification
     stock_auto_model = AutoModelForSequenceClassification
     pipeline = DocumentClassificationPipeline
@@ -62,8 +62,10 @@ class DocumentClassification(Task):
     def runs(self, model_or_config: Any) -> bool:
         return super().runs(model_or_config) or is_classifier(model_or_config)
 
-    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
-        return columns.with_labels_gathered(table, free), []
+    def gather_targets(
+        self, table: Table, free: Sequence[str], targets: Sequence[str], named: Columns
+    ) -> tuple[Table, list[str]]:
+        return columns.with_labels_gathered(table, free, named), []
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         return (TEXT,), (columns.LABEL,)
@@ -72,7 +74,7 @@ class DocumentClassification(Task):
         return columns.find_labels(examples.rows) if "label" in examples.columns else []
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
-        return columns.check_labels(examples, problems, teaches)
+        return columns.check_targets(examples, problems, teaches)
 
     def strata(self, examples: Examples) -> list[str]:
         counts = skew.count_labels(examples.rows)
@@ -117,18 +119,16 @@ class DocumentClassification(Task):
             return {"embedding_size": size, "buckets": min(characters, _MOST_WEIGHTS_IN_BUCKETS // size)}
         return {"layers": 1, "lstm_size": 128, "embedding_size": 128} if encoder == "bilstm" else {}
 
-    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[DocumentClassificationModel, Any]:
-        counts = skew.count_labels(examples.rows)
-        shape: dict[str, Any] = {
-            "labels": examples.labels,
-            "label_counts": [counts[label] for label in examples.labels],
-            "multi_label": _is_multi_label(examples),
-        }
-        if len(examples.labels) > _MOST_LABELS_FOR_SIGMOIDS:
-            shape["head"] = "softmax"
-        model = DocumentClassificationModel.from_encoder(encoder, **shape | settings)
-        self.describe_data(model.config, examples)
-        return model, AutoTokenizer.from_pretrained(encoder)
+    def shape(self, examples: Examples) -> dict[str, Any]:
+        head = {"head": "softmax"} if len(examples.labels) > _MOST_LABELS_FOR_SIGMOIDS else {}
+        return {"labels": examples.labels, "multi_label": _is_multi_label(examples), **head}
+
+    def build(
+        self, encoder: str, examples: Examples, rows: list[Row] | None = None, **settings: Any
+    ) -> tuple[Any, Any]:
+        counts = skew.count_labels(rows or examples.rows)  # A Huffman tree is built from them.
+        settings.setdefault("label_counts", [counts[label] for label in examples.labels])
+        return super().build(encoder, examples, rows, **settings)
 
     def trainable(self, model: Any, tokenizer: Any) -> Any:
         if is_classifier(model):

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from hf_spans.core.decisions import PRIOR_POWERS, fit_temperature
+from hf_spans.core.pipeline import RowReadings
 from hf_spans.metrics.classes import macro_f1
-from hf_spans.tasks.classification.pipeline import RowOutput
-from hf_spans.tasks.classification.scoring import marks, micro_f1
+from hf_spans.tasks.classification.scoring import indicators, micro_f1
 
 _THRESHOLDS = sorted(np.linspace(0.05, 0.9, 18), key=lambda each: abs(each - 0.5))  # The first wins a tie.
 _FEWEST_ROWS_FOR_OWN_THRESHOLD = 30
 
 
-def fit_settings(config: Any, outputs: Sequence[RowOutput], fits_thresholds: bool) -> dict[str, Any]:
+def fit_settings(config: Any, outputs: Sequence[RowReadings], fits_thresholds: bool) -> dict[str, Any]:
     read = [each for each in outputs if each.readings]
     if not read:
         return {}
     probabilities = np.array([np.mean([own.probabilities for own in each.readings], axis=0) for each in read], float)
-    is_true = marks(config.labels, [each.row["label"] for each in read])
+    is_true = indicators(config.labels, [each.row["label"] for each in read])
     if config.multi_label:
         return {"thresholds": _for_each_label(probabilities, is_true)} if fits_thresholds else {}
     settings = {"thresholds": _by_priors(probabilities, is_true)} if fits_thresholds else {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hf_spans.data.cells import is_blank, is_list, unflattened, whole_number
-from hf_spans.data.problems import DataError, RowProblems
+from hf_spans.data.problems import DataError, RowFault, RowProblems
 from hf_spans.data.rows import Row, encodable, texts_of
 from hf_spans.text.spans import Span, WordEdges, is_quoted, join_pieces, locate, locate_pieces, merge_touching
 
@@ -26,10 +26,6 @@ class _Given(NamedTuple):
     pieces: Any = None
 
 
-class _BadAnswer(Exception):
-    """Its arguments are the cause and the mend."""
-
-
 def answer_at(text: str, *pieces: Span) -> Answer:
     """The answer that these pieces of `text` make, for a `prepare` function that moves a row's answers."""
     return {"text": join_pieces(text, pieces), "pieces": list(pieces)}
@@ -40,7 +36,7 @@ def answers_of(row: Row) -> list[list[Answer]]:
     return [row[key] for key in ANSWERS_OF.values() if key in row]
 
 
-def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: RowProblems) -> dict[str, int]:
+def check_targets(rows: Sequence[Row], columns: Mapping[str, str], problems: RowProblems) -> dict[str, int]:
     """Replace each row's answer cells by its placed answers, or report it. Returns counts for the user."""
     counts: Counter[str] = Counter()
     for row in rows:
@@ -53,7 +49,7 @@ def check_answers(rows: Sequence[Row], columns: Mapping[str, str], problems: Row
                 row[ANSWERS_OF[role]] = [
                     _place(each, row[role], len(cells) == 2, counts) for each in _references(given, row[role])
                 ]
-            except _BadAnswer as fault:
+            except RowFault as fault:
                 cause, mend = fault.args
                 problems.add(row["row"], f"{column!r} {cause}", mend.format(text=repr(columns[role])))
         if len(set(map(len, answers_of(row)))) > 1:
@@ -88,9 +84,7 @@ def _unnested(given: _Given) -> Iterator[_Given]:
     cell = given.text
     if isinstance(cell, Mapping):
         if not cell.keys() & {"text", "pieces", "start"}:
-            raise _BadAnswer(
-                "has no field 'text'", 'Give an answer as text, or as {{"text": ..., "answer_start": ...}}'
-            )
+            raise RowFault("has no field 'text'", 'Give an answer as text, or as {{"text": ..., "answer_start": ...}}')
         start, end = (cell.get(f"answer_{edge}", cell.get(edge)) for edge in ("start", "end"))
         yield from _unnested(_Given(cell.get("text"), start, end, cell.get("pieces")))
     elif is_list(cell):
@@ -132,7 +126,7 @@ def _by_offsets(given: _Given, label: str, text: str) -> list[Span] | None:
         return pieces if pieces and label == join_pieces(text, pieces) else None
     if pieces is None:
         mend = "Count characters of {text} from 0, with the end just after the last one"
-        raise _BadAnswer("does not give offsets within its text", mend)
+        raise RowFault("does not give offsets within its text", mend)
     return pieces
 
 
@@ -161,9 +155,9 @@ def _by_text(label: str, text: str, near: int | None, is_pair: bool, counts: Cou
     # An offset promises one piece. Two texts are read leniently, since AI CUP's pieces may cut a word.
     if (pieces := locate_pieces(label, text, may_cut_words=is_pair)) and (near is None or len(pieces) == 1):
         return pieces
-    raise _BadAnswer("is not in its text", "Copy it from {text} exactly, with the same case and spaces")
+    raise RowFault("is not in its text", "Copy it from {text} exactly, with the same case and spaces")
 
 
-def by_text(row: Row, result: dict[str, Any]) -> list[dict[str, Any]]:
+def parts_of(row: Row, result: dict[str, Any]) -> list[dict[str, Any]]:
     """What a result says of each of its row's texts."""
     return list(result.values()) if "second_text" in row else [result]

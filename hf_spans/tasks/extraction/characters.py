@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from hf_spans.core.layers import SequenceConvolution
 from hf_spans.core.modeling import SpansPreTrainedModel
-from hf_spans.core.processing import EncodedRow, PlacedText
+from hf_spans.core.tokenizing import EncodedRow, PlacedText
 from hf_spans.data.rows import Row
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.configuration import CharacterSpanConfig

@@ -10,18 +10,18 @@ import numpy as np
 from scipy.special import expit, logsumexp
 
 from hf_spans.core.batching import pad_batch
-from hf_spans.core.checkpoints import is_classifier
+from hf_spans.core.checkpoints import classifier_logits, is_classifier
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.core.inference import batch_outputs
 from hf_spans.core.modeling import window_settings
 from hf_spans.core.pipeline import Result, check_positive
-from hf_spans.core.processing import WindowTokenizer
+from hf_spans.core.tokenizing import WindowTokenizer
 from hf_spans.data.columns import TEXT
 from hf_spans.data.labels import match_label
 from hf_spans.data.rows import Row
+from hf_spans.tasks.extraction.columns import QUERY
 from hf_spans.tasks.extraction.decoding import NO_ANSWER, as_result
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
-from hf_spans.tasks.extraction.roles import QUERY
 from hf_spans.text.spans import Span
 from hf_spans.text.words import chunk_spans
 
@@ -128,15 +128,14 @@ class ClassifierPipeline(SpanExtractionPipeline):
     def _log_odds(self, strings: list[str], batch_size: int | None) -> list[np.ndarray]:
         """Each label against the rest, from the mean logits of a string's windows. Without tokens, none has support."""
         config = self.model.config
-        pad_id = getattr(config.get_text_config(), "pad_token_id", None)  # A decoder finds its last token by it.
         encoded = self._tokenize([[string] for string in strings])
         outputs = iter(
             batch_outputs(
-                lambda text_mask, **batch: (self.model(**batch).logits,),
+                lambda text_mask, **batch: (classifier_logits(self.model, **batch),),
                 [window for each in encoded for window in each.inputs],
-                partial(pad_batch, padding={"input_ids": pad_id or 0}),
+                partial(pad_batch, padding={}),
                 self.model.device,
-                1 if pad_id is None else batch_size,
+                batch_size,
             )
         )
         has_tokens = np.array([bool(each.inputs) for each in encoded], bool)

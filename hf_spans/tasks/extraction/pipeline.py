@@ -14,11 +14,11 @@ from hf_spans.data.rows import TEXT_ROLES, Row, texts_of
 from hf_spans.tasks.extraction import answers
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.characters import CharacterSpanModel, with_boundaries
+from hf_spans.tasks.extraction.columns import QUERY, input_roles
 from hf_spans.tasks.extraction.decoding import best_spans
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.processing import SpanExtractionProcessor
 from hf_spans.tasks.extraction.ranking import Search
-from hf_spans.tasks.extraction.roles import QUERY, input_roles
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 
 
@@ -53,6 +53,7 @@ class SpanExtractionPipeline(SpansPipeline):
         cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
+    processor_class = SpanExtractionProcessor
     label_role = QUERY.name
     decodings: ClassVar[dict[str, dict[str, Any]]] = {
         "whole_words": {"align_to_words": True, "top_k": 1},
@@ -102,11 +103,11 @@ class SpanExtractionPipeline(SpansPipeline):
     ) -> Any:
         check_positive(max_length=max_length, max_question_len=max_question_len)
         options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
-        return self._encoded(SpanExtractionProcessor, rows, **options)
+        return self._encoded(rows, **options)
 
     def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[Any]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
-        return list(map(RowOutput, inputs.rows, _combined(by_member, getattr(self.settings, "combine", "mean"))))
+        return list(map(RowOutput, inputs.rows, _combined(by_member, self.combine)))
 
     def postprocess(
         self,
@@ -153,7 +154,7 @@ class SpanExtractionPipeline(SpansPipeline):
     def highlights(self, row: Row, result: Result) -> list[Highlight]:
         return [
             Highlight(role, start, end, "answer", found["score"])
-            for role, found in zip(TEXT_ROLES, answers.by_text(row, result), strict=False)
+            for role, found in zip(TEXT_ROLES, answers.parts_of(row, result), strict=False)
             for start, end in found.get("pieces", [(found["start"], found["end"])])
             if start < end
         ]
@@ -180,7 +181,7 @@ class SpanExtractionPipeline(SpansPipeline):
             processor = self._characters[0].processor()  # They all have one alphabet.
             encoded = processor.encode(rows)
             by_model = [processor.read(model, rows, encoded, most) for model in self._characters]
-            cuts = _combined(by_model, self.settings.combine)
+            cuts = _combined(by_model, self.combine)
         # Stage 2 says where the answer lies. Stage 1, which the threshold was fitted to, says if there is one.
         has_answer = [True] * len(outputs)
         if search.no_answer_threshold is not None:

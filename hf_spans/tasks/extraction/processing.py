@@ -9,8 +9,8 @@ from torch import Tensor
 from hf_spans.core.batching import BY_TOKEN, Features
 from hf_spans.core.inference import by_text
 from hf_spans.core.losses import IGNORED
-from hf_spans.core.processing import EncodedRow
-from hf_spans.core.processor import EncoderProcessor, Processor
+from hf_spans.core.processing import EncoderProcessor, Processor
+from hf_spans.core.tokenizing import EncodedRow
 from hf_spans.data.rows import Row, texts_of
 from hf_spans.tasks.extraction.answers import answers_of
 from hf_spans.tasks.extraction.boundaries import Boundaries, token_logits

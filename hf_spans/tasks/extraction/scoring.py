@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hf_spans.core.pipeline import Result
 from hf_spans.data.rows import Row, has_text, texts_of
 from hf_spans.metrics.scores import SCORES, Score, best_over_references, exact_match
-from hf_spans.tasks.extraction.answers import Answer, answers_of, by_text
+from hf_spans.tasks.extraction.answers import Answer, answers_of, parts_of
 from hf_spans.text.spans import join_pieces
 
 
@@ -23,7 +23,7 @@ def score_row(metric: str, row: Row, result: Result) -> float:
     """The best reference's score. An empty text gets what the competitions' own scorers give it."""
     score = allowing_none(SCORES[metric]) if has_text(row) else SCORES[metric]
     references = zip(*([answer["text"] for answer in own] for own in answers_of(row)), strict=True)
-    return best_over_references(score, references, list(map(answer_words, texts_of(row), by_text(row, result))))
+    return best_over_references(score, references, list(map(answer_words, texts_of(row), parts_of(row, result))))
 
 
 def is_right(answers: Sequence[Answer], words: str) -> bool:
@@ -37,7 +37,7 @@ def is_right(answers: Sequence[Answer], words: str) -> bool:
 def scores_and_outcomes(row: Row, result: Result) -> list[tuple[float, bool]]:
     return [
         (found["score"], is_right(own, answer_words(text, found)))
-        for text, found, own in zip(texts_of(row), by_text(row, result), answers_of(row), strict=True)
+        for text, found, own in zip(texts_of(row), parts_of(row, result), answers_of(row), strict=True)
         if text.strip()
     ]
 
@@ -46,4 +46,4 @@ def disagreement(row: Row, result: Result) -> tuple[list[str], list[str]] | None
     if all(outcome for _, outcome in scores_and_outcomes(row, result)):
         return None
     gold = [" | ".join(dict.fromkeys(answer["text"] for answer in own)) for own in answers_of(row)]
-    return gold, list(map(answer_words, texts_of(row), by_text(row, result)))
+    return gold, list(map(answer_words, texts_of(row), parts_of(row, result)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hf_spans.core.batching import Features
 from hf_spans.core.losses import IGNORED
-from hf_spans.core.processing import EncodedRow, PlacedText
+from hf_spans.core.tokenizing import EncodedRow, PlacedText
 from hf_spans.tasks.extraction.answers import Answer
 from hf_spans.tasks.extraction.loss import ELSEWHERE
 from hf_spans.text.spans import Span, best_single_span

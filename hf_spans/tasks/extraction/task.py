@@ -5,8 +5,6 @@ from functools import partial
 from statistics import fmean
 from typing import Any, ClassVar
 
-from transformers import AutoTokenizer
-
 from hf_spans.core.checkpoints import is_classifier
 from hf_spans.core.pipeline import Highlight, Result
 from hf_spans.core.task import Columns, Roles, Task
@@ -15,7 +13,7 @@ from hf_spans.data.labels import infer_labels
 from hf_spans.data.problems import DataError, RowProblems
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, texts_of
 from hf_spans.tasks.extraction import scoring, teaching
-from hf_spans.tasks.extraction.answers import Answer, answers_of, check_answers, join_references
+from hf_spans.tasks.extraction.answers import Answer, answers_of, check_targets, join_references
 from hf_spans.tasks.extraction.characters import CharacterSpanModel
 from hf_spans.tasks.extraction.checkpoints import (
     DEFAULT_CHECKPOINT,
@@ -23,11 +21,11 @@ from hf_spans.tasks.extraction.checkpoints import (
     is_question_answering,
 )
 from hf_spans.tasks.extraction.classifiers import ClassifierPipeline
+from hf_spans.tasks.extraction.columns import input_roles, refuse_predictions_beside_labels, target_roles
 from hf_spans.tasks.extraction.heads import HEADS
 from hf_spans.tasks.extraction.modeling import SpanExtractionModel
 from hf_spans.tasks.extraction.pipeline import SpanExtractionPipeline
 from hf_spans.tasks.extraction.questions import QuestionPipeline
-from hf_spans.tasks.extraction.roles import input_roles, target_roles
 from hf_spans.tasks.extraction.tuning import fit_settings
 from hf_spans.tasks.extraction.two_stage import TwoStageSpanModel
 from hf_spans.text.spans import Span, WordEdges
@@ -56,6 +54,8 @@ class SpanExtraction(Task):
         return super().runs(model_or_config) or any(each.is_made_for(model_or_config) for each in stock)
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
+        if needs_targets and not trained_on:
+            refuse_predictions_beside_labels(has)
         inputs = input_roles(trained_on, has)
         return inputs, target_roles(inputs, has)
 
@@ -64,7 +64,7 @@ class SpanExtraction(Task):
         return [] if is_free_text else infer_labels(row.get("query", "") for row in examples.rows)
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
-        return check_answers(examples.rows, examples.columns, problems)
+        return check_targets(examples.rows, examples.columns, problems)
 
     def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
         return join_references(rows, "id" in columns)
@@ -117,15 +117,12 @@ class SpanExtraction(Task):
         has_questions = _has_questions(examples.columns, examples.rows)
         return DEFAULT_CHECKPOINT[0] if is_large_affordable or has_questions else _SMALL_ENCODER
 
-    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanExtractionModel, Any]:
-        shape: dict[str, Any] = {
+    def shape(self, examples: Examples) -> dict[str, Any]:
+        return {
             "texts": len(texts_of(examples.rows[0])),
             "pieces": any(len(answer["pieces"]) > 1 for _, answer in _answers(examples)),
             "labels": examples.labels,
         }
-        model = SpanExtractionModel.from_encoder(encoder, **shape | settings)
-        self.describe_data(model.config, examples)  # By all rows, so that every fold's model agrees.
-        return model, AutoTokenizer.from_pretrained(encoder)
 
     def trainable(self, model: Any, tokenizer: Any) -> Any:
         if is_classifier(model):
@@ -156,7 +153,7 @@ class SpanExtraction(Task):
             config.longest_answer = 2 * max(lengths)[0]
 
     def lessons(self, pipeline: Any, outputs: Sequence[Any]) -> list[Any]:
-        return pipeline.postprocess(outputs, top_k=teaching.SPANS_TAUGHT)
+        return pipeline.postprocess_with_own_options(outputs, top_k=teaching.SPANS_TAUGHT)
 
     def taught(self, row: Row, lesson: Any) -> Row:
         return teaching.taught(row, lesson)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hf_spans.core.pipeline import Result
 from hf_spans.data.rows import Row, texts_of
-from hf_spans.tasks.extraction.answers import ANSWERS_OF, Answer, answer_at, by_text
+from hf_spans.tasks.extraction.answers import ANSWERS_OF, Answer, answer_at, parts_of
 from hf_spans.text.spans import Span
 
 SPANS_TAUGHT = 12
@@ -17,7 +17,7 @@ _DRAWS = 8
 def taught(row: Row, lesson: Any) -> Row:
     """References share a row's weight, so the teacher's probabilities are spans that recur in proportion to them."""
     references = {}
-    for key, text, found in zip(ANSWERS_OF.values(), texts_of(row), by_text(row, lesson), strict=False):
+    for key, text, found in zip(ANSWERS_OF.values(), texts_of(row), parts_of(row, lesson), strict=False):
         spans: Any = found
         own = row.get(key) or [_as_answer(text, spans[0])]
         half = max(_DRAWS, len(own))

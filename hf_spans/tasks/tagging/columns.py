@@ -11,7 +11,7 @@ from hf_spans.data.cells import is_blank, is_list, is_missing, named, unflattene
 from hf_spans.data.columns import Role
 from hf_spans.data.labels import match_label
 from hf_spans.data.limits import LONGEST_TEXT, TOO_LONG
-from hf_spans.data.problems import DataError, RowProblems, count
+from hf_spans.data.problems import DataError, RowFault, RowProblems, count
 from hf_spans.data.rows import Examples, Row, encodable
 from hf_spans.data.table import Table
 from hf_spans.tasks.tagging.words import as_characters, as_runs, covering, from_words, placed
@@ -27,10 +27,6 @@ SPANS = Role("spans", ("spans", "entities", "labels", "label"), is_nested=True)
 _FEWEST_ROWS_TO_SUSPECT, _FEWEST_CUTS_TO_SUSPECT = 20, 2
 _COUNT_SO = "Count from 0, and end after the last character"
 _SLIP = re.compile(r"|o|[BI]_.+|[bi][-_].+")  # It would otherwise pass as a bare label.
-
-
-class _BadRow(Exception):
-    """Its arguments are the cause and the mend."""
 
 
 def words_in(cell: Any) -> list[str] | None:
@@ -49,9 +45,9 @@ def read_words(rows: list[Row], column: str, problems: RowProblems) -> None:
         row |= from_words(list(map(encodable, words or [])))
 
 
-def with_tags_named(table: Table) -> Table:
-    """The table with its ClassLabel numbers as names, less the rows that an annotator turned down in Prodigy."""
-    frame = table.with_class_names()
+def without_refused_rows(table: Table) -> Table:
+    """Those that an annotator turned down in Prodigy."""
+    frame = table.frame
     if "answer" in frame and (is_refused := frame["answer"].map(str).isin(["reject", "ignore"])).any():
         logger.warning(f"{table.name}: leaving out {count(is_refused.sum(), 'row')} marked reject or ignore.")
         frame = frame[~is_refused]
@@ -63,12 +59,12 @@ def find_labels(rows: Sequence[Row]) -> list[str]:
     for row in rows:
         try:
             labels |= {span.label for span in _spans_of(row, [], has_prefixes=False)}
-        except _BadRow:
+        except RowFault:
             continue  # It is reported when the rows are checked.
     return sorted(labels)
 
 
-def check_spans(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
+def check_targets(examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
     """Give each row its `spans`, and count what a tagger cannot learn as it is given."""
     rows, labels = examples.rows, span_labels(examples.labels)
     if teaches and len(rows) >= _FEWEST_ROWS_TO_SUSPECT and all(len(row.get("words", ())) == 1 for row in rows):
@@ -80,7 +76,7 @@ def check_spans(examples: Examples, problems: RowProblems, teaches: bool) -> dic
     for row in rows:
         try:
             spans = _spans_of(row, examples.labels, has_prefixes)
-        except _BadRow as fault:
+        except RowFault as fault:
             problems.add(row["row"], *fault.args)
             spans = []
         row.pop("tags", None)
@@ -115,18 +111,18 @@ def _spans_of(row: Row, labels: Sequence[str], has_prefixes: bool) -> list[Label
     if "words" not in row:
         entries = [] if is_blank(row["spans"]) else unflattened(row["spans"])
         if not is_list(entries):
-            raise _BadRow("the spans are not a list", 'Write them as [{"start": 0, "end": 4, "label": "PER"}]')
+            raise RowFault("the spans are not a list", 'Write them as [{"start": 0, "end": 4, "label": "PER"}]')
         return [_span(entry, row["text"]) for entry in entries]
     tags = named(_items(row["tags"]) or [], labels if OUTSIDE in labels else [])
     if len(tags) != len(row["words"]):
-        raise _BadRow("the words and the tags differ in number", "Give one tag a word")
+        raise RowFault("the words and the tags differ in number", "Give one tag a word")
     if numbers := [tag for tag in tags if whole_number(tag) is not None]:
-        raise _BadRow(
+        raise RowFault(
             f"the tag {max(numbers, key=float)} has no name", "Name all numbers from 0, as in --labels O B-PER I-PER"
         )
     for tag in tags:
         if not isinstance(tag, str) or _SLIP.fullmatch(tag.strip()) or (has_prefixes and not is_tag(tag.strip())):
-            raise _BadRow(f"{tag!r} is not a tag", "Write O, or a label with its prefix, such as B-PER")
+            raise RowFault(f"{tag!r} is not a tag", "Write O, or a label with its prefix, such as B-PER")
     words = placed(row["words"])
     return [as_characters(run, words) for run in runs_of([tag.strip() for tag in tags])]
 
@@ -142,13 +138,13 @@ def _span(entry: Any, text: str) -> Labelled:
     start, end = map(whole_number, fields[:2])
     label = fields[2][0] if is_list(fields[2]) and len(fields[2]) == 1 else fields[2]
     if start is None or end is None or not isinstance(label, str) or label.strip() in ("", OUTSIDE):
-        raise _BadRow("a span lacks its start, end or one label", 'Write it as {"start": 0, "end": 4, "label": "PER"}')
+        raise RowFault("a span lacks its start, end or one label", 'Write it as {"start": 0, "end": 4, "label": "PER"}')
     if isinstance(quote, str) and text[start:end].strip() != encodable(quote).strip():
         # Tools that run in a browser count an emoji as two characters.
         units = text.encode("utf-16-le")
         start, end = (len(units[: 2 * max(at, 0)].decode("utf-16-le", "ignore")) for at in (start, end))
         if text[start:end].strip() != quote.strip():
-            raise _BadRow("a span's text is not at its offsets", _COUNT_SO)
+            raise RowFault("a span's text is not at its offsets", _COUNT_SO)
     if not 0 <= start < end <= len(text) or not text[start:end].strip():
-        raise _BadRow("a span is empty, or lies outside its text", _COUNT_SO)
+        raise RowFault("a span is empty, or lies outside its text", _COUNT_SO)
     return Labelled(*Span(start, end).trimmed(text), label.strip())

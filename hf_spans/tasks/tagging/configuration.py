@@ -41,5 +41,5 @@ class SpanTaggingConfig(EncoderHeadConfig, TagSettings):
     whole_handles: bool = False
 
 
-class TaggerEnsembleConfig(EnsembleConfig, TagSettings):
+class SpanTaggingEnsembleConfig(EnsembleConfig, TagSettings):
     model_type = "hf_spans_tagger_ensemble"

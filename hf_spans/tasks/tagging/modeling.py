@@ -12,7 +12,7 @@ from hf_spans.core.ensemble import EnsembleModel
 from hf_spans.core.losses import label_loss
 from hf_spans.core.modeling import EncoderHeadModel
 from hf_spans.tasks.tagging.chains import Crf
-from hf_spans.tasks.tagging.configuration import SpanTaggingConfig, TaggerEnsembleConfig, TagSettings
+from hf_spans.tasks.tagging.configuration import SpanTaggingConfig, SpanTaggingEnsembleConfig, TagSettings
 from hf_spans.tasks.tagging.processing import SpanTaggingProcessor
 
 HEADS = ("softmax", "crf")
@@ -74,7 +74,7 @@ class SpanTaggingModel(EncoderHeadModel):
         return TokenClassifierOutput(loss=loss, logits=logits)
 
 
-class TaggerEnsembleModel(EnsembleModel):
-    config_class = TaggerEnsembleConfig
+class SpanTaggingEnsembleModel(EnsembleModel):
+    config_class = SpanTaggingEnsembleConfig
     member_class = SpanTaggingModel
     answer_fields = tuple(get_annotations(TagSettings))

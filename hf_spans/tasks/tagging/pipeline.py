@@ -19,7 +19,7 @@ from hf_spans.data.rows import Row
 from hf_spans.tasks.tagging.chains import best_valid_paths
 from hf_spans.tasks.tagging.checkpoints import describe_checkpoint, is_token_classifier
 from hf_spans.tasks.tagging.columns import WORDS, words_in
-from hf_spans.tasks.tagging.modeling import SpanTaggingModel, TaggerEnsembleModel
+from hf_spans.tasks.tagging.modeling import SpanTaggingEnsembleModel, SpanTaggingModel
 from hf_spans.tasks.tagging.processing import Reading, SpanTaggingProcessor
 from hf_spans.tasks.tagging.words import as_characters, from_words, row_words, spans_in, word_tags
 from hf_spans.text.tags import OUTSIDE, Labelled, runs_of
@@ -61,10 +61,11 @@ class SpanTaggingPipeline(SpansPipeline):
         cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
+    processor_class = SpanTaggingProcessor
     decodings: ClassVar[dict[str, dict[str, Any]]] = {"spans": {"per_word": False}}
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        self._is_ours = isinstance(model, SpanTaggingModel | TaggerEnsembleModel)
+        self._is_ours = isinstance(model, SpanTaggingModel | SpanTaggingEnsembleModel)
         if not self._is_ours and not is_token_classifier(model):
             raise ValueError(untrained_message(model.name_or_path or type(model).__name__, "span-tagging"))
         super().__init__(model, *args, **kwargs)
@@ -82,9 +83,6 @@ class SpanTaggingPipeline(SpansPipeline):
             is_many = is_list(inputs[column]) and any(map(is_list, inputs[column]))
             inputs = list(inputs[column]) if is_many else {WORDS.name: inputs[column]}
         return super().__call__(inputs, *unnamed, **options)
-
-    def preprocess(self, rows: Sequence[Row], *, max_length: int | None = None, stride: int | None = None) -> Any:
-        return self._encoded(SpanTaggingProcessor, rows, max_length=max_length, stride=stride)
 
     def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowOutput]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
@@ -116,7 +114,7 @@ class SpanTaggingPipeline(SpansPipeline):
 
     def find(self, outputs: Sequence[RowOutput], outside_offset: float) -> list[list[Found]]:
         """Each row's spans. A checkpoint's scheme is not known, so its likeliest tags are read leniently."""
-        tags, rule = self.settings.tags, getattr(self.settings, "combine", "mean")
+        tags, rule = self.settings.tags, self.combine
         offsets = outside_offset * (np.array(tags) == OUTSIDE)
         if not outputs:
             return []

@@ -13,8 +13,8 @@ from torch.nn.functional import pad
 from hf_spans.core.batching import BY_TOKEN, Features, teacher_input
 from hf_spans.core.inference import by_text
 from hf_spans.core.losses import IGNORED
-from hf_spans.core.processing import EncodedRow
-from hf_spans.core.processor import EncoderProcessor
+from hf_spans.core.processing import EncoderProcessor
+from hf_spans.core.tokenizing import EncodedRow
 from hf_spans.data.rows import Row
 from hf_spans.tasks.tagging.words import word_tags, words_with_whole_handles
 from hf_spans.text.words import word_spans

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from transformers import AutoModelForTokenClassification, AutoTokenizer
+from transformers import AutoModelForTokenClassification
 
 from hf_spans.core.pipeline import Highlight
 from hf_spans.core.task import Columns, Roles, Task
@@ -14,9 +14,9 @@ from hf_spans.data.problems import RowProblems
 from hf_spans.data.rows import Examples, Row
 from hf_spans.data.table import Table
 from hf_spans.encoders.defaults import pretrained_for
-from hf_spans.tasks.tagging import columns, scoring
+from hf_spans.tasks.tagging import columns, scoring, tuning
 from hf_spans.tasks.tagging.checkpoints import DEFAULT_CHECKPOINT, AutoModelForSpanTagging, is_token_classifier
-from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingModel, TaggerEnsembleModel
+from hf_spans.tasks.tagging.modeling import HEADS, SpanTaggingEnsembleModel, SpanTaggingModel
 from hf_spans.tasks.tagging.pipeline import SpanTaggingPipeline
 from hf_spans.tasks.tagging.words import as_runs, labels_handles_whole, spans_in, word_tags
 from hf_spans.text.tags import as_iob2, tag_set
@@ -27,9 +27,9 @@ class SpanTagging(Task):
     name = "span-tagging"
     hub_tag = "token-classification"
     default_model = DEFAULT_CHECKPOINT
-    models = (SpanTaggingModel, TaggerEnsembleModel)
+    models = (SpanTaggingModel, SpanTaggingEnsembleModel)
     tuned_setting = "outside_offset"
-    ensemble = TaggerEnsembleModel
+    ensemble = SpanTaggingEnsembleModel
     auto_model = AutoModelForSpanTagging
     stock_auto_model = AutoModelForTokenClassification
     pipeline = SpanTaggingPipeline
@@ -41,8 +41,10 @@ class SpanTagging(Task):
     def runs(self, model_or_config: Any) -> bool:
         return super().runs(model_or_config) or is_token_classifier(model_or_config)
 
-    def gather_targets(self, table: Table, free: Sequence[str], targets: Sequence[str]) -> tuple[Table, list[str]]:
-        return columns.with_tags_named(table), []
+    def gather_targets(
+        self, table: Table, free: Sequence[str], targets: Sequence[str], named: Columns
+    ) -> tuple[Table, list[str]]:
+        return columns.without_refused_rows(table), []
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         is_split = has(columns.WORDS) and (not has(TEXT) or (needs_targets and has(columns.TAGS)))
@@ -56,7 +58,7 @@ class SpanTagging(Task):
         return columns.find_labels(examples.rows) if examples.columns.keys() & {"tags", "spans"} else []
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
-        return columns.check_spans(examples, problems, teaches)
+        return columns.check_targets(examples, problems, teaches)
 
     def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
         return [Highlight("text", *span) for span in row["spans"]]
@@ -94,10 +96,8 @@ class SpanTagging(Task):
     def encoder_settings(self, encoder: str, examples: Examples, device_type: str) -> dict[str, Any]:
         return {"layers": 1, "lstm_size": 150, "dropout": 0.2, "character_size": 50} if encoder == "bilstm" else {}
 
-    def build(self, encoder: str, examples: Examples, **settings: Any) -> tuple[SpanTaggingModel, Any]:
-        model = SpanTaggingModel.from_encoder(encoder, labels=examples.labels, **settings)
-        self.describe_data(model.config, examples)
-        return model, AutoTokenizer.from_pretrained(encoder)
+    def shape(self, examples: Examples) -> dict[str, Any]:
+        return {"labels": examples.labels}
 
     def trainable(self, model: Any, tokenizer: Any) -> Any:
         if is_token_classifier(model):
@@ -130,7 +130,7 @@ class SpanTagging(Task):
         }
 
     def tune(self, pipeline: Any, outputs: Sequence[Any], may_change_answers: bool) -> dict[str, Any]:
-        return scoring.fit_settings(pipeline, outputs, may_change_answers)
+        return tuning.fit_settings(pipeline, outputs, may_change_answers)
 
 
 TASK = SpanTagging()

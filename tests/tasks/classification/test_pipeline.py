@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 import torch
 from sklearn import metrics
-from tiny import CLASSIFYING_TASK, arguments, documents, make_encoder
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+from tiny import CLASSIFYING_TASK, arguments, assert_same_results, documents, make_encoder, make_tokenizer
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    GPT2Config,
+    GPT2ForSequenceClassification,
+    pipeline,
+)
 
 import hf_spans
 
@@ -107,3 +113,18 @@ def test_thresholds_make_up_for_a_rare_label(classifier, tmp_path):
     trainer.calibrate(documents(90, 1))
     scores = trainer.evaluate(documents(60, 2))
     assert scores["eval_with_thresholds"] > scores["eval_likeliest"] + 0.3
+
+
+@pytest.mark.parametrize("pad_id", [5, None])
+def test_a_decoders_result_does_not_depend_on_its_batch(pad_id):
+    tokenizer = make_tokenizer("wordpiece")
+    sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "vocab_size": len(tokenizer), "initializer_range": 0.5}
+    model = GPT2ForSequenceClassification(GPT2Config(pad_token_id=pad_id, bos_token_id=1, eos_token_id=1, **sizes))
+    classify = pipeline(CLASSIFYING_TASK, model=model, tokenizer=tokenizer)
+    assert_same_results(classify(["good", "the soup was very cold and bad today"])[0], classify("good"))
+
+
+def test_a_temperature_reaches_the_search_for_the_best_few(encoder):
+    model = hf_spans.DocumentClassificationModel.from_encoder(encoder, labels=list("abcdef"), head="hierarchical")
+    classify = pipeline(CLASSIFYING_TASK, model=model, tokenizer=encoder)
+    assert_same_results(classify("good", temperature=2, top_k=1), [classify("good", temperature=2)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from hf_spans.data.columns import TEXT, Role
+from hf_spans.data.problems import DataError
 
 QUERY = Role("query", ("query", "question", "sentiment"))
 ANSWER = Role("answer", ("answer", "answers", "selected_text", "span", "answer_text"), is_nested=True)
@@ -36,3 +37,9 @@ def target_roles(inputs: tuple[Role, ...], has: Callable[[Role], bool]) -> tuple
     offsets = tuple(filter(has, (START, END, PIECES)))
     offsets_suffice = PIECES in offsets or (START in offsets and END in offsets)
     return offsets if offsets_suffice and not has(ANSWER) else (ANSWER, *offsets)
+
+
+def refuse_predictions_beside_labels(has: Callable[[Role], bool]) -> None:
+    """`predict` adds `answer` and `score` to a labelled file, and `answer` is the first name that is looked for."""
+    if all(has(Role("any", names)) for names in (("answer",), ("score",), ANSWER.usual_columns[1:])):
+        raise DataError("'answer' may hold a model's results, beside a column of labels. Name the --answer_column.")
