@@ -14,6 +14,7 @@ _COMMANDS = {
     "evaluate": "score a model on a labelled file",
     "export": "save a model as ONNX, in float32 or int8",
     "distill": "train a small model on a large one's answers",
+    "push": "upload a saved model to the Hub",
     "demo": "serve a page on which to try a model",
     "pretrain": "train an encoder further on unlabelled text",
 }

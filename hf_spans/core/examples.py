@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from hf_spans.core.registry import get_task
 from hf_spans.core.task import Task
+from hf_spans.data.cells import as_text
 from hf_spans.data.columns import ID, Role, assign_columns, find_column
-from hf_spans.data.labels import match_label
+from hf_spans.data.labels import infer_labels, match_label
 from hf_spans.data.problems import BadRowsError, DataError, RowProblems, count
 from hf_spans.data.reading import read_table
 from hf_spans.data.rows import TEXT_ROLES, Examples, Row, has_text, rows_by_role
@@ -82,6 +83,8 @@ def load_rows(
         raise DataError(
             f"{table.name} has no column for the labels {', '.join(labels)}. Name it with --{label_role}_column."
         )
+    if purpose == "train" and label_role and not like and label_role not in assigned:
+        _suggest_columns(table, label_role, assigned)
     if label_role in assigned:
         _check_labels(filled, definition, assigned[label_role], labels, purpose, problems)
     if purpose != "predict":
@@ -103,7 +106,7 @@ def load_rows(
 
     usable = {row["row"] for row in filled} - bad
     if purpose != "predict" and not usable:
-        raise DataError(f"{table.name} has no row with a text and a label that can be used.")
+        raise DataError(f"{table.name} has no row with a text and a label that can be used.\n{problems}".strip())
     if purpose == "predict":
         rows = [row if row["row"] in usable else row | {role: "" for role in TEXT_ROLES if role in row} for row in rows]
     else:
@@ -128,6 +131,13 @@ def _find_columns(
         )
     roles = inputs if purpose == "predict" else (*inputs, *targets)
     return roles, assign_columns(table.name, names, roles, chosen, trained_on)
+
+
+def _suggest_columns(table: Table, role: str, assigned: Mapping[str, str]) -> None:
+    """An optional input under a name of the user's own would go unread, and the model would have to guess it."""
+    unread = (name for name in table.frame if name not in assigned.values())
+    if likely := [repr(name) for name in unread if len(infer_labels(map(as_text, table.frame[name]))) > 1]:
+        logger.warning(f"{table.name}: if {' or '.join(likely)} says what to find, name it with --{role}_column.")
 
 
 def _check_labels(

@@ -60,9 +60,12 @@ class EncoderHeadModel(Publishable, Adaptable, SpansPreTrainedModel):
     window_memory: Any = None  # Set while the encoder is frozen.
 
     def __init__(self, config: EncoderHeadConfig, encoder: PreTrainedModel | None = None) -> None:
-        kind, layers = config.encoder_config.model_type, getattr(config.encoder_config, "num_hidden_layers", 0)
+        kind = config.encoder_config.model_type.removeprefix("hf_spans_")
+        layers = getattr(config.encoder_config, "num_hidden_layers", 0)
         if self.needs_token_vectors and not has_token_vectors(config.encoder_config):
-            raise ValueError(f"{kind} gives one vector a text, and this task needs one a token. Name another encoder.")
+            raise ValueError(
+                f"{kind} gives one vector a text, and this task needs one a token. Try bilstm, or a Hub id."
+            )
         if not all(0 < abs(layer) <= layers for layer in config.head_layers or ()):
             raise ValueError(f"head_layers counts from 1, or back from -1, and {kind} has {layers} to choose from.")
         super().__init__(config)

@@ -57,7 +57,7 @@ class Task(ABC):
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         """Complete each row's targets or report it, and return counts. Rows that only score have `teaches` off."""
 
-    def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
+    def join_references(self, rows: list[Row], assigned: Columns) -> list[Row]:
         """Checked rows, with those joined that are references for one input."""
         return rows
 

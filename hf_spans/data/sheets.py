@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 import pandas as pd
 
 from hf_spans.data.cells import as_text, is_missing
+from hf_spans.data.numbers import ShownNumber
 from hf_spans.data.problems import DataError
 from hf_spans.data.rows import encodable
 
@@ -49,6 +50,10 @@ def write_sheet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             return CellRichText(
                 [TextBlock(InlineFont(b=True, color=colour), text) if colour else text for text, colour in runs]
             )
+        if isinstance(value, ShownNumber):
+            cell = WriteOnlyCell(sheet, value.number)
+            cell.number_format = value.number_format
+            return cell
         if is_missing(value) or _is_native(value):
             return None if is_missing(value) else value
         cell = WriteOnlyCell(sheet, _escaped(as_text(value)))

@@ -10,6 +10,7 @@ from typing import Any
 from hf_spans.data.cells import is_blank
 from hf_spans.data.files import File
 from hf_spans.data.headers import is_familiar, under_header
+from hf_spans.data.numbers import as_shown
 from hf_spans.data.problems import DataError, list_rows
 from hf_spans.data.table import Source
 
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 def read_workbook(file: File) -> Source:
     content = io.BytesIO(file.content())
     file.check_size(sum(each.file_size for each in zipfile.ZipFile(content).infolist()))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of styles, which are not read.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of features that are not read.
         sheets = _sheets(content, file.layout.sheet)
     filled = {title: rows for title, rows in sheets.items() if rows}
     tables = {
@@ -60,8 +61,8 @@ def _rows(sheet: Any) -> list[list[Any]]:
 
     sheet.reset_dimensions()  # Some programs state them wrongly.
     rows = []
-    for cells in sheet.iter_rows(values_only=True):
-        row = [unescape(cell) if isinstance(cell, str) else _plain(cell) for cell in cells]
+    for cells in sheet.iter_rows():
+        row = [unescape(cell.value) if isinstance(cell.value, str) else _plain(cell) for cell in cells]
         while len(row) > 1 and row[-1] == "":
             row.pop()
         rows.append(row or [""])
@@ -69,7 +70,9 @@ def _rows(sheet: Any) -> list[list[Any]]:
 
 
 def _plain(cell: Any) -> Any:
-    return "" if cell is None else cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell
+    if type(value := cell.value) in (int, float):
+        return as_shown(value, cell.number_format)
+    return "" if value is None else value.date() if isinstance(value, datetime) and value.time() == time() else value
 
 
 def _result(typed: Any, computed: Any) -> Any:

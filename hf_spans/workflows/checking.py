@@ -71,9 +71,7 @@ def check(
         findings.append(f"Counted while reading: {counted}.")
     columns = {role: name for role, name in examples.columns.items() if name in table.frame}
     if unread := [name for name in table.frame if name not in (*columns.values(), *examples.targets, *examples.labels)]:
-        findings.append(
-            f"Not read: {some(list(map(repr, unread)))}. Flags such as --answer_column give a column a role."
-        )
+        findings.append(f"Not read: {some(list(map(repr, unread)))}. Flags such as --id_column give a column a role.")
     also = f" It also suits --task {' and '.join(suited[1:])}." if suited[1:] else ""
     has_bad_rows = any(each.counts["skipped"] for each in filter(None, (examples, other)))
     return DataReport(
@@ -105,9 +103,14 @@ def _suited_tasks(table: Table, reading: Mapping[str, Any]) -> list[str]:
                 raise DataError("No row that can be read so has a label.")
             shares_bad[task.name] = round(share * 4), bool(examples.targets)
         except DataError as error:
-            faults[str(error)].append(task.name)
+            for line in str(error).splitlines():
+                faults[line.strip()].append(task.name)
     if not shares_bad:
-        reasons = (f"As {' or '.join(tasks)}: {fault}" for fault, tasks in faults.items())
+        by_sharers = sorted(faults.items(), key=lambda fault: -len(fault[1]))  # Each line once, the general ones first.
+        reasons = (
+            f"  As {' or '.join(tasks)}: {line}" if len(tasks) < len(TASK_PACKAGES) else f"  {line}"
+            for line, tasks in by_sharers
+        )
         raise DataError("\n".join([f"{table.name} suits no task.", *reasons]))
     return sorted(shares_bad, key=shares_bad.__getitem__)
 

@@ -139,7 +139,7 @@ def train(
     say(args, f'Load the model with pipeline("{task}", model="{args.output_dir}").')
     wait_for_everyone()
     if args.push_to_hub and args.should_save:
-        retry = "Run the same command again, without any --overwrite_output_dir, and nothing is trained anew."
+        retry = "`hf-spans push FOLDER HUB_ID` uploads it."
         with saying_how_to_retry(args.output_dir, retry):
             commit = trained.pipeline.push_to_hub(repo_id_of(args), **hub_settings(args))
         say(args, f"Pushed to {commit.repo_url}.")

@@ -9,10 +9,10 @@ import json
 
 import pandas as pd
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 from tiny import ASPECT_TASK, CLASSIFYING_TASK, PAIRS, TAGGING_TASK, TASK, as_conll, labelled, sentences
 
-from hf_spans import DataError, load_rows, read_table
+from hf_spans import DataError, load_rows, read_table, write_table
 
 ENDINGS = {"utf-8": " café 好 ☀️", "cp1252": " Größe, “très” bien", "gbk": " 服务很慢但是牛肉面很好吃"}
 ENCODINGS = {"utf-8": ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"], "cp1252": ["cp1252"], "gbk": ["gbk"]}
@@ -228,3 +228,16 @@ def test_a_sheet_is_chosen_by_name_and_its_odd_cells_stay_text(tmp_path):
 def test_tables_that_could_be_taken_for_others(name, content, texts, tmp_path):
     (tmp_path / name).write_bytes(codecs.BOM_UTF8 + content.encode())
     assert [row["text"] for row in load_rows(CLASSIFYING_TASK, tmp_path / name, "predict").rows] == texts
+
+
+def test_a_number_is_read_as_it_shows_and_written_back_as_it_was(tmp_path):
+    book, numbers = Workbook(), [(12.5, "0.00"), (123, "00000"), (1200, "#,##0"), (0.15, "0%")]
+    book.active.append(["text", "answer"])
+    for number, number_format in numbers:
+        book.active.append(["15% of 1,200 is not 12.50 for order 00123", number])
+        book.active.cell(book.active.max_row, 2).number_format = number_format
+    book.save(tmp_path / "a.xlsx")
+    (row,) = load_rows(TASK, tmp_path / "a.xlsx").rows
+    assert [answer["text"] for answer in row["answers"]] == ["12.50", "00123", "1,200", "15%"]
+    write_table(read_table(tmp_path / "a.xlsx").frame, tmp_path / "b.xlsx")
+    assert [(cell.value, cell.number_format) for cell in load_workbook(tmp_path / "b.xlsx").active["B"][1:]] == numbers

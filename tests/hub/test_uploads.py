@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hub_stand_in import TOKEN
+from huggingface_hub import model_info
 from tiny import (
     CLASSIFYING_TASK,
     ROWS,
@@ -102,7 +103,7 @@ def test_a_failed_upload_keeps_the_model_and_the_same_command_retries(hub, encod
     files = ["--data", write_rows(tmp_path / "train.csv"), "--output_dir", str(tmp_path / "run")]
     command = ["train", TASK, *files, "--encoder", encoder, "--max_steps", "2", "--push_to_hub"]
     hub.refuses_commits = True
-    with pytest.raises(SystemExit, match="Run the same command again"):
+    with pytest.raises(SystemExit, match="hf-spans push"):
         main(command)
     saved = (tmp_path / "run/model.safetensors").stat().st_mtime_ns
     hub.refuses_commits = False
@@ -149,3 +150,9 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(hub, tmp_path, monkeypatch):
         with pytest.raises(hf_spans.DataError, match="does not exist"):
             hf_spans.read_table(name)
     assert not hub.requests
+
+
+def test_a_saved_folder_is_pushed_by_a_command(hub, one_stage):
+    main(["push", one_stage.args.output_dir, "me/later", "--private"])
+    assert set(hub.files("me/later")) == FILES and model_info("me/later").private
+    assert_same_results(pipeline(TASK, model="me/later")(ROWS), one_stage.pipeline(ROWS))

@@ -73,3 +73,22 @@ def test_a_half_labelled_file_is_still_one_of_classes():
     rows = [row | {"label": ""} if i % 5 < 3 else row for i, row in enumerate(labelled("document-classification", 60))]
     report = hf_spans.check(rows, encoder="cnn")
     assert (report.task, report.counts["skipped"]) == ("document-classification", 36)
+
+
+def test_reasons_are_given_once_and_also_where_every_row_is_bad():
+    with pytest.raises(hf_spans.DataError) as raised:
+        hf_spans.check([{"body": "so good"}])
+    assert str(raised.value).count("--text_column") == 1
+    with pytest.raises(hf_spans.DataError, match="the spans are not a list"):
+        hf_spans.check([{"text": "so good", "spans": "PER"}], TAGGING_TASK)
+
+
+def test_an_unread_query_and_a_mark_for_no_answer_are_named(encoder):
+    rows = [
+        {"text": f"{i} pay 12 by May", "Field": field, "answer": answer}
+        for i in range(20)
+        for field, answer in [("sum", "12"), ("day", "May"), ("town", "N/A")]
+    ]
+    findings = " ".join(hf_spans.check(rows, TASK, encoder=encoder).findings)
+    assert "if 'Field' says what to find, name it with --query_column" in findings
+    assert "is 'N/A', which is not in its text. If that means no answer" in findings

@@ -16,6 +16,7 @@ from hf_spans.text.spans import Span, WordEdges, is_quoted, join_pieces, locate,
 Answer = dict[str, Any]
 
 ANSWERS_OF = {"text": "answers", "second_text": "second_answers"}
+_MARKS_OF_NO_ANSWER = ("n/a", "na", "#n/a", "none", "null", "nan", "no answer", "-", "–", "—")
 _ANSWER_ROLE_OF = {"text": "answer", "second_text": "second_answer"}
 
 
@@ -155,6 +156,8 @@ def _by_text(label: str, text: str, near: int | None, is_pair: bool, counts: Cou
     # An offset promises one piece. Two texts are read leniently, since AI CUP's pieces may cut a word.
     if (pieces := locate_pieces(label, text, may_cut_words=is_pair)) and (near is None or len(pieces) == 1):
         return pieces
+    if label.casefold() in _MARKS_OF_NO_ANSWER:
+        raise RowFault(f"is {label!r}, which is not in its text", "If that means no answer, leave the cell empty")
     raise RowFault("is not in its text", "Copy it from {text} exactly, with the same case and spaces")
 
 

@@ -66,8 +66,8 @@ class SpanExtraction(Task):
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return check_targets(examples.rows, examples.columns, problems)
 
-    def join_references(self, rows: list[Row], columns: Columns) -> list[Row]:
-        return join_references(rows, "id" in columns)
+    def join_references(self, rows: list[Row], assigned: Columns) -> list[Row]:
+        return join_references(rows, "id" in assigned)
 
     def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
         label = row["query"] if row.get("query") in labels else "answer"  # A question is the user's text.

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 WORDS = Role("words", ("tokens", "words"), is_nested=True)
 TAGS = Role("tags", ("tags", "ner_tags", "labels", "label", "ner", "slots"), is_nested=True)
 SPANS = Role("spans", ("spans", "entities", "labels", "label"), is_nested=True)
+ONE_SPAN = Role("start", ("start_offset",)), Role("end", ("end_offset",)), Role("label", ("type", "entity", "tag"))
 _FEWEST_ROWS_TO_SUSPECT, _FEWEST_CUTS_TO_SUSPECT = 20, 2
 _COUNT_SO = "Count from 0, and end after the last character"
 _SLIP = re.compile(r"|o|[BI]_.+|[bi][-_].+")  # It would otherwise pass as a bare label.
@@ -102,6 +103,15 @@ def check_targets(examples: Examples, problems: RowProblems, teaches: bool) -> d
     return dict(counts)
 
 
+def join_spans(rows: Sequence[Row]) -> list[Row]:
+    """Rows that each give one span of a text become one, or each would teach that the others' spans are none."""
+    joined: dict[str, Row] = {}
+    for row in rows:
+        first = joined.setdefault(row["text"], row)
+        first["spans"] = sorted({*first["spans"], *row["spans"]})
+    return list(joined.values())
+
+
 def _items(cell: Any) -> list[Any] | None:
     cell = unflattened(cell)
     return list(cell) if is_list(cell) else cell.split() if isinstance(cell, str) else None
@@ -109,6 +119,9 @@ def _items(cell: Any) -> list[Any] | None:
 
 def _spans_of(row: Row, labels: Sequence[str], has_prefixes: bool) -> list[Labelled]:
     if "words" not in row:
+        if "spans" not in row:
+            cells = [row[role.name] for role in ONE_SPAN]
+            return [] if all(map(is_blank, cells)) else [_span(cells, row["text"])]
         entries = [] if is_blank(row["spans"]) else unflattened(row["spans"])
         if not is_list(entries):
             raise RowFault("the spans are not a list", 'Write them as [{"start": 0, "end": 4, "label": "PER"}]')

@@ -48,17 +48,23 @@ class SpanTagging(Task):
 
     def roles(self, trained_on: Columns, has: Callable[[Role], bool], needs_targets: bool) -> Roles:
         is_split = has(columns.WORDS) and (not has(TEXT) or (needs_targets and has(columns.TAGS)))
-        return ((columns.WORDS,), (columns.TAGS,)) if is_split else ((TEXT,), (columns.SPANS,))
+        if is_split:
+            return (columns.WORDS,), (columns.TAGS,)
+        has_lists = has(columns.SPANS._replace(usual_columns=("entities",)))
+        return (TEXT,), columns.ONE_SPAN if all(map(has, columns.ONE_SPAN)) and not has_lists else (columns.SPANS,)
 
     def read_texts(self, rows: list[Row], assigned: Columns, problems: RowProblems) -> None:
         if columns.WORDS.name in assigned:
             columns.read_words(rows, assigned[columns.WORDS.name], problems)
 
     def find_labels(self, examples: Examples) -> list[str]:
-        return columns.find_labels(examples.rows) if examples.columns.keys() & {"tags", "spans"} else []
+        return columns.find_labels(examples.rows) if examples.columns.keys() & {"tags", "spans", "label"} else []
 
     def check_targets(self, examples: Examples, problems: RowProblems, teaches: bool) -> dict[str, int]:
         return columns.check_targets(examples, problems, teaches)
+
+    def join_references(self, rows: list[Row], assigned: Columns) -> list[Row]:
+        return columns.join_spans(rows) if "start" in assigned else rows
 
     def marks(self, row: Row, labels: Sequence[str] = ()) -> list[Highlight]:
         return [Highlight("text", *span) for span in row["spans"]]

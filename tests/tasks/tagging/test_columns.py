@@ -101,3 +101,11 @@ def test_a_table_with_a_word_a_row_is_refused():
 def test_ends_that_count_the_last_character_are_refused():
     with pytest.raises(DataError, match="most spans cut a word"):
         spans([{"text": TEXT, "spans": [[start, end - 1, label] for start, end, label in SPANS]}])
+
+
+def test_a_span_a_row_gives_the_rows_of_lists():
+    spans = [["Ana in Graz", 0, 3, "PER"], ["nobody", None, None, None], ["Ana in Graz", "7", 11.0, "LOC"]]
+    table = [dict(zip(["text", "From", "end", "Type"], each, strict=True)) for each in spans]
+    examples = load_rows(TAGGING_TASK, table, columns={"start": "From"})
+    assert examples.labels == ["LOC", "PER"]
+    assert [row["spans"] for row in examples.rows] == [[(0, 3, "PER"), (7, 11, "LOC")], []]
