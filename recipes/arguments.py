@@ -13,6 +13,7 @@ import hf_spans
 
 TASK = "span-extraction"
 STANCES = ["AGREE", "DISAGREE"]
+IDS_FOR_ONE_EPOCH = 2000  # On 5,000, a longer and faster schedule scored lower.
 Row = dict[str, Any]
 
 
@@ -47,6 +48,8 @@ def main() -> None:
     if test and "id" not in test.columns:
         raise hf_spans.DataError(f"{test.name} has no id column for the submission. Name one with --id_column.")
 
+    if args.num_train_epochs is None and len(rows.rows) >= IDS_FOR_ONE_EPOCH:
+        args.num_train_epochs = 1
     options = {"stride": min(32, (flags.max_length or 384) // 3)} | hf_spans.training_options(flags, TASK)
     trained = hf_spans.train(
         TASK,

@@ -133,10 +133,12 @@ class SpanTrainingArguments(TrainingArguments):
         # A language model of transformers' has no schedule of its own.
         kind = model if isinstance(model, SpansPreTrainedModel) else SpansPreTrainedModel
         batch_size = self.per_device_train_batch_size or kind.batch_size
-        batches = windows / (batch_size * self.devices * self.gradient_accumulation_steps)
+        in_a_step = batch_size * self.devices * self.gradient_accumulation_steps
+        batches = windows / in_a_step
         changes: dict[str, float] = {"per_device_train_batch_size": batch_size}
         if self.learning_rate is None:
-            rate = 2e-4 if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
+            small_rate = 2e-4 if in_a_step >= 16 else 1e-4
+            rate = small_rate if size < 512 else (5e-5 if batches < 100 else 3e-5) if size < 1024 else 1.5e-5
             if getattr(model.config, "lora", None):  # Adapters start from nothing, so they need larger steps.
                 rate = 1e-3 if size < 512 else 3e-4
             changes["learning_rate"] = rate if is_pretrained(encoder) else 4e-3 if size < 512 else 2e-3

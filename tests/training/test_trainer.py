@@ -41,6 +41,9 @@ def test_the_schedule_fits_the_model_and_the_data_unless_it_is_given(tmp_path):
     )
     large, small = args.fitted(base, windows=20_000), args.fitted(mini, windows=800)
     assert (large.learning_rate, large.num_train_epochs) == (3e-5, 2)
+    assert (
+        args.changed(per_device_train_batch_size=8).fitted(mini, windows=800).learning_rate == small.learning_rate / 2
+    )
     assert (small.learning_rate, small.num_train_epochs) == (2e-4, 6)
     assert args.changed(learning_rate=1e-5).fitted(mini, 800).learning_rate == 1e-5
 
