@@ -119,17 +119,19 @@ def train(
         open_repository(repo_id_of(args), args.hub_private_repo, args.hub_token)
     is_finished = run.folder.is_finished() and not overwrite_output_dir
     wait_for_everyone()
-    started = time.perf_counter()
+    started, decoded = time.perf_counter(), None
     if is_finished:
         seconds = (read_json(run.folder.path / "metrics.json") or {}).get("training_seconds")
         say(args, f"{args.output_dir} already holds this run's model, so nothing is trained.")
     else:
         with naming_a_full_disk(args.output_dir):
-            _train_and_save(run)
+            decoded = _train_and_save(run)
         seconds = round(time.perf_counter() - started, 1)
 
     trained = TrainedModel(load_pipeline(run.folder.path, device=args.device), {}, rules or {}, args)
-    trained.eval_results = trained.decode(run.eval_rows) if run.eval_rows else {}
+    trained.eval_results = (
+        _with_rules(run.eval_rows, decoded, trained.rules) if decoded else trained.decode(run.eval_rows)
+    )
     trained.metrics = _metrics(run, trained, headline or names[0], eval_examples) | {"training_seconds": seconds}
     if args.should_save:
         write_json(trained.metrics, run.folder.path / "metrics.json")
@@ -160,7 +162,8 @@ def _save_scores(trained: TrainedModel, folder: Path) -> None:
     write_card(model.card(), folder)
 
 
-def _train_and_save(run: Run) -> None:
+def _train_and_save(run: Run) -> Decodings | None:
+    """Where calibration has read all the rows to score, returns their results, so that none is read twice."""
     if run.args.should_save:
         run.folder.open()
     wait_for_everyone()
@@ -187,6 +190,7 @@ def _train_and_save(run: Run) -> None:
         write_json(calibration, run.folder.staging / _CALIBRATION)
         run.folder.finish()
     wait_for_everyone()
+    return {name: pipeline.decode(outputs, name) for name in pipeline.decodings} if rows is run.eval_rows else None
 
 
 def _held_out(run: Run) -> list[Row]:

@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from tiny import ROWS, TASK, arguments
 from transformers import TrainerCallback
 
-from hf_spans import DataError, read_table, train
+from hf_spans import DataError, evaluate, read_table, train
+from hf_spans import SpanExtractionPipeline as Pipeline
 
 MANY = [row | {"textID": f"{row['textID']}-{i}", "text": f"{row['text']} {i}"} for i in range(10) for row in ROWS]
 
@@ -104,3 +106,12 @@ def test_settings_that_would_do_nothing_or_harm_are_refused(encoder, tmp_path):
         train(TASK, ROWS, arguments(tmp_path / "a"), encoder=encoder, lowercse=True)
     with pytest.raises(ValueError, match="would replace the model's own loss"):
         train(TASK, ROWS, arguments(tmp_path / "b", label_smoothing_factor=0.1), encoder=encoder)
+
+
+def test_rows_that_calibrate_and_score_are_read_once(encoder, tmp_path):
+    valid = [row | {"text": row["text"] + " !"} for row in MANY]
+    reading = patch.object(Pipeline, "preprocess", autospec=True, side_effect=Pipeline.preprocess)
+    with reading as preprocess:
+        trained = train(TASK, ROWS, arguments(tmp_path), encoder=encoder, eval_data=valid)
+    assert sum(len(call.args[1]) for call in preprocess.call_args_list) == len(valid)
+    assert trained.metrics["score"] == evaluate(tmp_path, valid)["score"]
