@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hf_spans.core.batching import Features, batches_by_length, token_budget
 from hf_spans.core.graphs import Outputs
+from hf_spans.core.products import fast_products
 from hf_spans.core.tokenizing import EncodedRow, PlacedText
 
 Collate = Callable[[list[Features]], dict[str, Tensor]]
@@ -27,9 +28,9 @@ def batch_outputs(
         indices = waiting.pop()
         try:
             batch = collate([inputs[i] for i in indices])
-            done.append(
-                (indices, forward(**{name: each.to(device, non_blocking=True) for name, each in batch.items()}))
-            )
+            batch = {name: each.to(device, non_blocking=True) for name, each in batch.items()}
+            with fast_products(device):
+                done.append((indices, forward(**batch)))
         except torch.OutOfMemoryError as error:
             if len(indices) == 1:
                 raise MemoryError(

@@ -50,6 +50,11 @@ def zero_all(tensors: list[torch.Tensor]) -> None:
     torch._foreach_zero_(tensors)
 
 
+def onednn_linear(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
+    """The public way converts the tensors at each call, which costs most of the gain."""
+    return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
+
+
 class WholeCheckpoints:
     """The Trainer's state file then comes only after every process has saved its random state."""
 
