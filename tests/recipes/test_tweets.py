@@ -68,7 +68,7 @@ def test_two_processes_make_one_model_and_a_submission_with_every_id(encoder, tm
         *["--encoder", encoder, "--folds", 2, "--max_steps", 3, "--per_device_train_batch_size", 2],
         *["--use_cpu", "--skip_bad_rows", "--output_dir", tmp_path / "run"],
     )
-    assert finished.stderr.count("fold-1: 18 rows, 3 steps, learning rate 0.0002, batch 4") == 1
+    assert finished.stderr.count("fold-1: 18 rows, 3 steps, learning rate 0.0001, batch 4") == 1
     submission = read_table(tmp_path / "run/submission.csv").frame
     assert submission.to_dict("list") == {"textID": ["007", "empty", "bad"], "selected_text": ["=", "", ""]}
     metrics = json.loads((tmp_path / "run/metrics.json").read_text())

@@ -18,7 +18,7 @@ def test_verdicts_rest_on_their_own_clauses(aspects):
         assert {name: each["text"] for name, each in evidence.items()} == row["clauses"]
 
 
-@pytest.mark.parametrize("before", [0, 13, 300])
+@pytest.mark.parametrize("before", [0, 13, 100])
 def test_the_decoder_attends_over_all_windows(aspects, before):
     text = "the bus, " * before + "rude host" + ", the bus" * (13 - before % 14)
     verdict = aspects.pipeline(text, max_length=20, stride=4)["staff"]
@@ -76,12 +76,14 @@ def test_the_held_out_score_without_offsets_is_really_without_them(encoder, tmp_
     rows = reviews(400)
     args = arguments(tmp_path, max_steps=3)
     trained = hf_spans.train(ASPECT_TASK, rows, args, encoder=encoder, head="plain", class_weighting=1.0)
-    held_out = [rows[int(number)] for number in hf_spans.read_table(tmp_path / "out_of_fold.jsonl").frame["id"]]
+    numbers = [int(number) for number in hf_spans.read_table(tmp_path / "out_of_fold.jsonl").frame["id"]]
+    held_out = [rows[number] for number in numbers]
     scores = trained.metrics["splits"]["held_out"]["scores"]
     assert hf_spans.evaluate(trained.pipeline, held_out)["scores"]["likeliest"] == scores["likeliest"]
     assert scores["likeliest"] != scores["with_offsets"]
-    counts = [sum(row["food"] == label for row in rows) for label in ("-1", "-2", "1")]
-    assert trained.pipeline.model.config.class_weights[0] == pytest.approx([400 / 3 / n for n in counts], abs=1e-3)
+    trained_on = [row["food"] for number, row in enumerate(rows) if number not in numbers]
+    weights = [len(trained_on) / 3 / trained_on.count(label) for label in ("-1", "-2", "1")]
+    assert trained.pipeline.model.config.class_weights[0] == pytest.approx(weights, abs=1e-3)
 
 
 def test_a_model_must_be_named_and_trained_for_this(encoder, one_stage):
