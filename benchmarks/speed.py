@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import torch
 import transformers
+from sides import ON_GPU
 from timing import run
 
 import hf_spans
@@ -81,7 +82,8 @@ def prepare(task: str, file: str, flags: argparse.Namespace, folder: Path) -> in
     for name, each in {"ours": model, "peer": stock}.items():
         each.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
-    hf_spans.export(folder / "ours", folder / "int8", int8=True)
+    if not ON_GPU:
+        hf_spans.export(folder / "ours", folder / "int8", int8=True)
 
     chosen = examples.rows[: flags.rows]
     texts = [row["text"] for row in chosen]
@@ -90,7 +92,8 @@ def prepare(task: str, file: str, flags: argparse.Namespace, folder: Path) -> in
         rows = [
             {"context": text, "question": row["query"]} for text, row in zip(rows, [*chosen, chosen[0]], strict=True)
         ]
-        save_onnx_peer(stock, folder / "peer.onnx")
+        if not ON_GPU:
+            save_onnx_peer(stock, folder / "peer.onnx")
     (folder / "rows.jsonl").write_text(
         "".join(json.dumps(row if isinstance(row, dict) else {"text": row}) + "\n" for row in rows[:-1])
     )
@@ -105,8 +108,9 @@ def measure(task: str, flags: argparse.Namespace, folder: Path) -> None:
     """A line for each side. In brackets, how many times as fast as the first side with that case it is."""
     is_spans = task == "span-extraction"
     sides = ["stock pipeline", *["sorted torch loop", "sorted ONNX Runtime loop, int8"] * is_spans, "pipeline"]
-    sides += ["pipeline, int8", "stock script", "hf-spans predict", "stock Trainer", "SpanTrainer"]
-    sides += ["pipeline, CUDA graphs", "SpanTrainer, CUDA graphs"] * torch.cuda.is_available()
+    sides += ["pipeline, int8", "pipeline, no graphs", "stock script", "hf-spans predict"]
+    sides += ["stock Trainer", "SpanTrainer", "SpanTrainer, no graphs"]
+    sides = [side for side in sides if not side.endswith("int8" if ON_GPU else "no graphs")]
     first: dict[str, float] = {}
     print(f"| Side | {' | '.join(CASES.values())} | peak MB |\n|---|" + "---:|" * (len(CASES) + 1))
     for side in sides:
@@ -122,6 +126,7 @@ def measure(task: str, flags: argparse.Namespace, folder: Path) -> None:
                 folder / "rows.jsonl",
                 "--output",
                 folder / "out.csv",
+                *["--dtype", "bfloat16"] * ON_GPU,
             ]
         finished = run(command)
         times = json.loads(finished.last_line or "{}") or {"process": finished.seconds}

@@ -26,6 +26,9 @@ class Recorder(TorchDispatchMode):
         self.steps.append((operator, args, kwargs or {}, outputs))
         return outputs
 
+    def is_usable(self):
+        return True
+
     def warm_up(self, work):
         return work()
 

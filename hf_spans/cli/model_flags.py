@@ -22,7 +22,7 @@ def model_parser(command: str, description: str | None, reads_files: bool = True
     parser.add_argument("--device", help="such as cpu or cuda:0; by default, a GPU if there is one")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], help="by default, the model's own")
     parser.add_argument("--batch_size", type=int, help="the most windows in a batch")
-    parser.add_argument("--cuda_graphs", action="store_true", default=None, help="replay small batches on a GPU")
+    parser.add_argument("--cuda_graphs", type=true_or_false, metavar="true|false", help="replay small batches on a GPU")
     parser.add_argument("--max_length", type=int, help="tokens in a window")
     parser.add_argument("--stride", type=int, help="tokens that neighbouring windows share")
     parser.add_argument("--outside_offset", type=float, help="for a tagger: below 0 finds more spans")

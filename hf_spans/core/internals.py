@@ -46,6 +46,14 @@ def save_without_code(pipeline_class: Any) -> None:
     del pipeline_class._registered_impl
 
 
+def members_by_name(module: torch.nn.Module) -> tuple[dict[str, Any], ...]:
+    return module._modules, module._parameters, module._buffers
+
+
+def hooks_of(module: torch.nn.Module) -> tuple[dict[int, Any], ...]:
+    return module._forward_pre_hooks, module._forward_hooks, module._backward_hooks
+
+
 def zero_all(tensors: list[torch.Tensor]) -> None:
     torch._foreach_zero_(tensors)
 

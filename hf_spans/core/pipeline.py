@@ -177,7 +177,7 @@ class SpansPipeline(RowInputs, Pipeline):
         by_member = []
         cuda_graphs = cuda_graphs and not is_exported(self.model)
         for (member, _), (processor, encoded) in zip(self._members, inputs.by_member, strict=True):
-            processor.replay = (processor.replay or GraphReplay.on(self.device)) if cuda_graphs else None
+            processor.replay = GraphReplay.of(member, processor.replay) if cuda_graphs else None
             with cores_left_to_graphs(self.model):
                 by_member.append(processor.read(member, inputs.rows, encoded, batch_size, **options))
         return by_member

@@ -13,7 +13,7 @@ from hf_spans.core.modeling import is_pretrained, is_transformer
 from hf_spans.training.arguments import SpanTrainingArguments
 from hf_spans.training.faults import CheckedTrainer
 from hf_spans.training.rates import set_rates
-from hf_spans.training.replay import ReplayedSteps, recomputes_layers
+from hf_spans.training.replay import ReplayedSteps, can_replay, recomputes_layers
 from hf_spans.training.shortcuts import CpuShortcuts, UsedEmbeddings
 
 
@@ -22,7 +22,7 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
     processor: Any
     is_frozen: bool
 
-    _share_of_step, _has_stepped, _has_shortcuts = 1.0, False, False
+    _share_of_step, _has_stepped, _has_shortcuts, _can_replay = 1.0, False, False, False
     _replayed: ReplayedSteps | None = None
     _embeddings: UsedEmbeddings | None = None
 
@@ -67,8 +67,10 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         self._has_stepped, self._has_shortcuts = True, self._takes_shortcuts()
         if self._embeddings:
             self._embeddings.read()
-        if isinstance(self.args, SpanTrainingArguments) and self.processor.longest_replayed:
-            self._replayed = ReplayedSteps.for_run(self.model, self.args)
+        # Someone else's loss may depend on what only Python knows, such as the step.
+        has_our_loss = type(self).compute_loss is SteppingTrainer.compute_loss and not self.compute_loss_func
+        is_ours = has_our_loss and isinstance(self.args, SpanTrainingArguments)
+        self._can_replay = is_ours and self.processor.longest_replayed > 0 and can_replay(self.model, self.args)
 
     def _takes_shortcuts(self) -> bool:
         # A checkpointed layer runs again in the backward pass, where it would not find them.
@@ -87,13 +89,16 @@ class SteppingTrainer(TrainerInternals, CheckedTrainer):
         return UsedEmbeddings(table.weight, torch.tensor([*ids, *padding])) if table.weight.requires_grad else None
 
     def _replay(self, model: Any, inputs: Any) -> Tensor | None:
+        if not self._can_replay:
+            return None
+        if not model.training:
+            model.train()
+        self._replayed = ReplayedSteps.of(self.model, self._replayed)
         if not self._replayed:
             return None
         self._replayed.hold_gradients()
         if not (batch := self.processor.for_replay(inputs, token_budget(self.args.device))):
             return None
-        if not model.training:
-            model.train()
         share = 1 / self.current_gradient_accumulation_steps
         return self._replayed.step(partial(self.compute_loss, model), self.on_device(batch), share)
 
