@@ -1,6 +1,6 @@
 """Windows into padded batches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -39,6 +39,11 @@ def teacher_input(probabilities: Sequence[float] | None) -> Features:
 
 def as_columns(windows: Sequence[Features]) -> dict[str, list[Any]]:
     return {name: [window[name] for window in windows] for name in (windows[0] if windows else ())}
+
+
+def as_pairs(offsets: Iterable[Iterable[tuple[int, int]]]) -> np.ndarray:
+    """The offsets in many texts, end to end: (pairs, 2)."""
+    return np.fromiter(chain.from_iterable(chain.from_iterable(offsets)), np.int64).reshape(-1, 2)
 
 
 def _is_filled(sequences: Sequence[Sequence[Any]]) -> np.ndarray:

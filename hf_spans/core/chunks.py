@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from hf_spans.core.garbage import rare_collections
 from hf_spans.data.rows import Row, texts_of
 from hf_spans.data.table import bounded
 
@@ -18,13 +19,14 @@ def chunks_of(rows: Iterable[Row], is_stream: bool = False) -> Iterator[list[Row
 
 def one_ahead(function: Callable[[list[Row]], T], chunks: Iterator[list[Row]]) -> Iterator[T]:
     """As `map`, while a thread works on the chunk after. Tokenizers and models both let go of Python's lock."""
-    opening = list(islice(chunks, 2))
-    if len(opening) < 2:
-        yield from map(function, opening)
-        return
-    with ThreadPoolExecutor(1) as pool:
-        ready = pool.submit(function, opening[0])
-        for chunk in chain(opening[1:], chunks):
-            current, ready = ready.result(), pool.submit(function, chunk)
-            yield current
-        yield ready.result()
+    with rare_collections():
+        opening = list(islice(chunks, 2))
+        if len(opening) < 2:
+            yield from map(function, opening)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            ready = pool.submit(function, opening[0])
+            for chunk in chain(opening[1:], chunks):
+                current, ready = ready.result(), pool.submit(function, chunk)
+                yield current
+            yield ready.result()

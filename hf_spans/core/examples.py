@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from hf_spans.core.garbage import rare_collections
 from hf_spans.core.registry import get_task
 from hf_spans.core.task import Task
 from hf_spans.data.cells import as_text
@@ -18,6 +19,7 @@ from hf_spans.data.table import Table
 logger = logging.getLogger(__name__)
 
 
+@rare_collections()
 def load_rows(
     task: str,
     data: Any,

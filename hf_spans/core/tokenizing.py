@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import Tokenizer, normalizers
 
-from hf_spans.core.batching import Features, as_columns
+from hf_spans.core.batching import Features, as_columns, as_pairs
 from hf_spans.core.configuration import EncoderHeadConfig
 from hf_spans.data.rows import encodable
 from hf_spans.text.spans import unquoted
@@ -117,10 +117,9 @@ class WindowTokenizer:
         read = list(map(encodable, map(unquoted, distinct) if self.config.quoted_texts else distinct))
         encodings = self.backend.encode_batch(read, add_special_tokens=False)
         counts = list(map(len, encodings))
-        flat = chain.from_iterable(chain.from_iterable(each.offsets for each in encodings))
         lengths, whole = np.array([list(map(len, read)), list(map(len, distinct))])
         bases, quotes = (each.repeat(counts)[:, None] for each in (lengths.cumsum() - lengths, (whole - lengths) // 2))
-        offsets = _without_edge_spaces("".join(read), np.fromiter(flat, np.int64).reshape(-1, 2) + bases)
+        offsets = _without_edge_spaces("".join(read), as_pairs(each.offsets for each in encodings) + bases)
         offsets += quotes - bases
         is_text = (offsets[:, 0] < offsets[:, 1]).view(np.int8).tolist()
         return {

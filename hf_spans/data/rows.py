@@ -35,11 +35,11 @@ class Examples:
 
 
 def texts_of(row: Row) -> tuple[str, ...]:
-    return tuple(row[role] for role in TEXT_ROLES if role in row)
+    return tuple([row[role] for role in TEXT_ROLES if role in row])
 
 
 def has_text(row: Row) -> bool:
-    return any(text.strip() for text in texts_of(row))
+    return any(map(str.strip, texts_of(row)))
 
 
 def encodable(text: str) -> str:

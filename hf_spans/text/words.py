@@ -1,5 +1,7 @@
 """The one definition of a word, and of the smallest piece of text that a span may not cut."""
 
+import re
+
 import regex
 
 # Python's str.strip also removes the four separator controls, which Unicode does not call whitespace.
@@ -18,7 +20,7 @@ _WORD_ENDING = regex.compile(_ENDING)
 _UNSPACED_CHARACTER = regex.compile(f"[{UNSPACED}]")
 _CHUNKS = regex.compile(rf"(?:(?![{UNSPACED}]){_GRAPHEME})+|{_GRAPHEME}", regex.V1)
 # The same words, several times faster, where every character is a grapheme of its own.
-_ASCII_WORDS = regex.compile(rf"\w+(?:{_JOINER}\w+)*|{_ENDING}|[^{_SPACE}]", regex.ASCII)
+_ASCII_WORDS = re.compile(rf"\w+(?:{_JOINER}\w+)*|{_ENDING}|[^{_SPACE}]", re.ASCII)
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:

@@ -14,6 +14,7 @@ from transformers.trainer_utils import EvalPrediction, PredictionOutput, speed_m
 
 from hf_spans.core.batching import DRAW_WEIGHT, as_columns
 from hf_spans.core.examples import load_rows
+from hf_spans.core.garbage import rare_collections
 from hf_spans.core.loading import refuse_exported
 from hf_spans.core.modeling import EncoderHeadModel, is_pretrained
 from hf_spans.core.registry import task_of
@@ -169,6 +170,7 @@ class SpanTrainer(PublishingTrainer):
         return self.task.pipeline(self.model, self.processing_class, task=self.task.name, device=self.args.device)
 
 
+@rare_collections()
 def _windows(rows: Sequence[Row], processor: Any) -> Dataset:
     chunks = (processor.windows(rows[i : i + _ROWS_A_CHUNK]) for i in range(0, len(rows), _ROWS_A_CHUNK))
     parts = [Dataset.from_dict(as_columns(chunk)) for chunk in chunks if chunk]

@@ -77,9 +77,7 @@ def test_a_replayed_run_resumes(steady, device, tmp_path):
         def on_save(self, args, state, control, **kwargs):
             control.should_training_stop = True
 
-    whole, first, second = (
-        trainer_for(TASK, steady, tmp_path / name, device, save_steps=7) for name in "abb"
-    )
+    whole, first, second = (trainer_for(TASK, steady, tmp_path / name, device, save_steps=7) for name in "abb")
     first.add_callback(Stop())
     first.train()
     torch.testing.assert_close(weights_after(second, True), weights_after(whole), atol=1e-4, rtol=0)

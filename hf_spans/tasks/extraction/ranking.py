@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hf_spans.core.batching import batches_by_length
+from hf_spans.core.batching import as_pairs, batches_by_length
 from hf_spans.tasks.extraction.boundaries import Boundaries
 from hf_spans.tasks.extraction.overlap import by_expected_overlap
 from hf_spans.text.spans import Span
@@ -111,7 +111,7 @@ def in_batches(
         counts = np.array([len(units[i]) for i in indices])
         is_real = np.arange(counts[0]) < counts[:, None]
         offsets, masses = np.zeros((2, *is_real.shape), np.int64), np.zeros((2, *is_real.shape))
-        flat = np.fromiter((edge for i in indices for unit in units[i] for edge in unit), np.int64).reshape(-1, 2).T
+        flat = as_pairs(units[i] for i in indices).T
         offsets[:, is_real] = flat
         # With the texts end to end, a unit's sum runs to the next unit's start, or to the next text's.
         bases = np.cumsum([0, *(each.edges.shape[1] for each in own[:-1])])

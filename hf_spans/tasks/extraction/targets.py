@@ -17,12 +17,16 @@ def with_targets(encoded: EncodedRow, answers: Sequence[Sequence[Answer]], marks
 
     With `marks_pieces`, each token also gets the share of references that hold it.
     """
-    edges = list(map(_edges, encoded.texts, answers))
-    windows = []
-    for i, features in enumerate(encoded.inputs):
-        placed = [_in_window(each, text, i) for each, text in zip(edges, encoded.texts, strict=True)]
-        starts, ends = np.stack(placed, axis=-1).reshape(2, -1).tolist()
-        windows.append(features | {"start_positions": starts, "end_positions": ends})
+    by_reference = zip(*answers, strict=True)
+    edges = [(text, _edges(text, each)) for own in by_reference for text, each in zip(encoded.texts, own, strict=True)]
+    windows = [
+        features
+        | {
+            "start_positions": [_in_window(first, text, i) for text, (first, _) in edges],
+            "end_positions": [_in_window(last, text, i) for text, (_, last) in edges],
+        }
+        for i, features in enumerate(encoded.inputs)
+    ]
     if marks_pieces:
         shares = [
             np.mean([_covered(text, answer["pieces"]) for answer in own], axis=0)
@@ -44,17 +48,14 @@ def _covered(text: PlacedText, pieces: Sequence[Span]) -> np.ndarray:
     return covered
 
 
-def _edges(text: PlacedText, answers: Sequence[Answer]) -> np.ndarray:
-    """Each reference's first and last token: (2, references). One that the tokenizer drops whole teaches nothing."""
-    edges = np.full((2, len(answers)), ELSEWHERE)
-    for i, answer in enumerate(answers):
-        if answer["pieces"]:
-            tokens = _covered(text, [best_single_span(answer["pieces"])]).nonzero()[0]
-            edges[:, i] = tokens[[0, -1]] if len(tokens) else IGNORED
-    return edges
+def _edges(text: PlacedText, answer: Answer) -> tuple[int, int]:
+    """Its first and last token. An answer that the tokenizer drops whole teaches nothing."""
+    if not answer["pieces"]:
+        return ELSEWHERE, ELSEWHERE
+    tokens = _covered(text, [best_single_span(answer["pieces"])]).nonzero()[0].tolist()
+    return (tokens[0], tokens[-1]) if tokens else (IGNORED, IGNORED)
 
 
-def _in_window(edges: np.ndarray, text: PlacedText, i: int) -> np.ndarray:
+def _in_window(token: int, text: PlacedText, i: int) -> int:
     window = text.windows[i]
-    is_here = (window.start <= edges) & (edges < window.end)
-    return np.where(is_here, edges - window.start + text.leads[i], np.minimum(edges, ELSEWHERE))
+    return token - window.start + text.leads[i] if window.start <= token < window.end else min(token, ELSEWHERE)
