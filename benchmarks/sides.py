@@ -116,14 +116,14 @@ def stock_trainer(folder: Path, job: Any) -> dict[str, float]:
 
 SIDES: dict[str, Callable[[Path, Any], dict[str, float]]] = {
     "pipeline": ours,
-    "pipeline, no graphs": partial(ours, cuda_graphs=False),
+    "pipeline, CUDA graphs": partial(ours, cuda_graphs=True),
     "pipeline, int8": partial(ours, model="int8"),
     "stock pipeline": stock,
     "stock script": stock_script,
     "sorted torch loop": torch_loop,
     "sorted ONNX Runtime loop, int8": onnx_loop,
     "SpanTrainer": our_trainer,
-    "SpanTrainer, no graphs": partial(our_trainer, cuda_graphs=False),
+    "SpanTrainer, CUDA graphs": partial(our_trainer, cuda_graphs=True),
     "stock Trainer": stock_trainer,
 }
 

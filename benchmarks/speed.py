@@ -108,9 +108,9 @@ def measure(task: str, flags: argparse.Namespace, folder: Path) -> None:
     """A line for each side. In brackets, how many times as fast as the first side with that case it is."""
     is_spans = task == "span-extraction"
     sides = ["stock pipeline", *["sorted torch loop", "sorted ONNX Runtime loop, int8"] * is_spans, "pipeline"]
-    sides += ["pipeline, int8", "pipeline, no graphs", "stock script", "hf-spans predict"]
-    sides += ["stock Trainer", "SpanTrainer", "SpanTrainer, no graphs"]
-    sides = [side for side in sides if not side.endswith("int8" if ON_GPU else "no graphs")]
+    sides += ["pipeline, int8", "pipeline, CUDA graphs", "stock script", "hf-spans predict"]
+    sides += ["stock Trainer", "SpanTrainer", "SpanTrainer, CUDA graphs"]
+    sides = [side for side in sides if not side.endswith("int8" if ON_GPU else "CUDA graphs")]
     first: dict[str, float] = {}
     print(f"| Side | {' | '.join(CASES.values())} | peak MB |\n|---|" + "---:|" * (len(CASES) + 1))
     for side in sides:

@@ -65,7 +65,7 @@ class SpanTrainingArguments(TrainingArguments):
     adapter_only: bool = _option(False, "As --lora, but save only the adapters and the head: a few megabytes.")
     ema_decay: float | None = _option(None, "Keep a moving average of the weights, such as 0.99, and save that.")
     early_stopping_patience: int | None = _option(None, "Stop after so many epochs with no gain, and keep the best.")
-    cuda_graphs: bool = _option(True, "On one GPU, replay steps as CUDA graphs.")
+    cuda_graphs: bool = _option(False, "On one GPU, replay steps as CUDA graphs. It has not been run on a GPU.")
     cpu_shortcuts: bool = _option(True, "On a CPU, draw dropout in bulk and update only the embeddings that are used.")
     logging_nan_inf_filter: bool = _option(False, "A NaN loss stops the run either way.")
     bf16: bool | None = _option(None, "Default: on where the hardware has bf16.")

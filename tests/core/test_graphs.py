@@ -51,6 +51,7 @@ def trainer_for(task, encoder, folder, device, kind=hf_spans.SpanTrainer, **chan
     sizes = {"decoder_size": 8} if task == ASPECT_TASK else {}
     model, tokenizer = get_task(task).build(encoder, rows, head_dropout=0.0, **sizes)
     usual = {"per_device_train_batch_size": 4, "max_steps": 14, "learning_rate": 1e-3, "adam_epsilon": 1e-4}
+    usual["cuda_graphs"] = True
     args = arguments(folder, use_cpu=device == "cpu", cpu_shortcuts=False, max_grad_norm=0.5, **usual | changes)
     return kind(model, args, train_dataset=rows, processing_class=tokenizer)
 
@@ -104,7 +105,7 @@ def test_what_python_changes_between_steps_takes_effect(kind, steady, device, tm
 
 def pipeline_for(task, encoder, folder, device):
     trainer = trainer_for(task, encoder, folder, device)
-    return get_task(task).pipeline(trainer.model, trainer.processing_class, device=device)
+    return get_task(task).pipeline(trainer.model, trainer.processing_class, device=device, cuda_graphs=True)
 
 
 @pytest.mark.parametrize("task", TASK_PACKAGES)

@@ -32,7 +32,7 @@ class AspectSentimentPipeline(SpansPipeline):
         temperature: In place of the one that was saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
-        cuda_graphs: False stops a GPU from replaying small batches as CUDA graphs.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     processor_class = AspectSentimentProcessor
@@ -48,7 +48,7 @@ class AspectSentimentPipeline(SpansPipeline):
         self.settings, self.roles = model.config, (TEXT,)
         self._members = members_of(model, self.tokenizer)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = True) -> list[RowReadings]:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowReadings]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
         return RowReadings.gathered(inputs.rows, by_member)
 

@@ -35,7 +35,7 @@ class DocumentClassificationPipeline(SpansPipeline):
         temperature: In place of the one that was saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most rows in a batch. Without it, batches are filled to a budget of tokens.
-        cuda_graphs: False stops a GPU from replaying small batches as CUDA graphs.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     processor_class = DocumentClassificationProcessor
@@ -57,7 +57,7 @@ class DocumentClassificationPipeline(SpansPipeline):
         inputs: Any,
         *,
         batch_size: int | None = None,
-        cuda_graphs: bool = True,
+        cuda_graphs: bool = False,
         top_k: int | None = None,
         temperature: float | None = None,
     ) -> list[RowReadings]:

@@ -50,7 +50,7 @@ class SpanExtractionPipeline(SpansPipeline):
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         max_question_len: Cut the query to this many tokens.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
-        cuda_graphs: False stops a GPU from replaying small batches as CUDA graphs.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     processor_class = SpanExtractionProcessor
@@ -105,7 +105,7 @@ class SpanExtractionPipeline(SpansPipeline):
         options = {"max_length": max_length, "stride": stride, "longest_query": max_question_len}
         return self._encoded(rows, **options)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = True) -> list[Any]:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[Any]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
         return list(map(RowOutput, inputs.rows, _combined(by_member, self.combine)))
 

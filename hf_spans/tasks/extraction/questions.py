@@ -35,7 +35,7 @@ class QuestionPipeline(SpanExtractionPipeline):
         if "sentiment" in columns.get("query", "").lower():
             raise ValueError(_NOT_FOR_SENTIMENT)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = True) -> list[Any]:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[Any]:
         if any(row["query"].lower() in _SENTIMENTS for row in inputs.rows):
             raise ValueError(_NOT_FOR_SENTIMENT)
         return super()._forward(inputs, batch_size=batch_size, cuda_graphs=cuda_graphs)

@@ -58,7 +58,7 @@ class SpanTaggingPipeline(SpansPipeline):
         outside_offset, temperature: In place of those that were saved with the model.
         max_length, stride: The tokens in a window, and those that neighbouring windows share.
         batch_size: The most windows in a batch. Without it, batches are filled to a budget of tokens.
-        cuda_graphs: False stops a GPU from replaying small batches as CUDA graphs.
+        cuda_graphs: On a GPU, replay small batches as CUDA graphs.
     """
 
     processor_class = SpanTaggingProcessor
@@ -84,7 +84,7 @@ class SpanTaggingPipeline(SpansPipeline):
             inputs = list(inputs[column]) if is_many else {WORDS.name: inputs[column]}
         return super().__call__(inputs, *unnamed, **options)
 
-    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = True) -> list[RowOutput]:
+    def _forward(self, inputs: Any, *, batch_size: int | None = None, cuda_graphs: bool = False) -> list[RowOutput]:
         by_member = self._readings(inputs, batch_size, cuda_graphs)
         return [_on_shared_words(row, own) for row, *own in zip(inputs.rows, *by_member, strict=True)]
 
