@@ -15,7 +15,7 @@ class Snapshot:
     def __init__(self, model: nn.Module) -> None:
         parts = list(model.modules())
         hooks = [own for part in parts for own in hooks_of(part)]
-        self._tables = [*map(vars, parts), *chain.from_iterable(map(members_by_name, parts)), *hooks]
+        self._tables: list[Any] = [*map(vars, parts), *chain.from_iterable(map(members_by_name, parts)), *hooks]
         self._tensors = [*model.parameters(), *model.buffers()]
         self._values = self._all_values()  # Kept, so that no new object gets the id of one of them.
         self._state = self._state_now()
